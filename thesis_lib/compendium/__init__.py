@@ -1,0 +1,1 @@
+"""What the commands do: running notebooks, working copies, comparisons and the report."""

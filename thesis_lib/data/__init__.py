@@ -1,0 +1,1 @@
+"""Data sets, the catalogue, file formats and preparation."""

@@ -1,0 +1,1 @@
+"""Plots and tables from results. Nothing here fits a model."""

@@ -1,0 +1,1 @@
+"""Measures, splits, the comparison engine and statistics."""
