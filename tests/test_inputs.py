@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from tests.support import awkward_data, contract_checks, run_check
+from thesis_lib.models.base import MultiLabelClassifier, read_labels, seeded
+from thesis_lib.models.inputs import UNSEEN, Encoder, adapted, read_inputs, takes_raw_inputs
+
+
+@contract_checks([Encoder(), Encoder("standard")])
+def test_encoder_keeps_the_contract(estimator, check, monkeypatch):
+    run_check(estimator, check, monkeypatch)
+
+
+def test_categories_are_matched_by_value_not_by_code():
+    model = Encoder().fit(pd.DataFrame({"c": pd.Categorical(["a", "b"])}))
+    later = pd.DataFrame({"c": pd.Categorical(["b", "z", None, "a"], categories=["z", "b", "a"])})
+    codes = read_inputs(model, later, reset=False)
+    np.testing.assert_array_equal(codes[:, 0], [1, UNSEEN, np.nan, 0])
+
+
+def test_gaps_and_unseen_categories_take_the_training_mean():
+    train = pd.DataFrame({"x": [1.0, 3.0, 2.0, 2.0], "c": ["a", "b", "c", "c"]})
+    encoder = Encoder().fit(train)
+    encoded = encoder.transform(pd.DataFrame({"x": [np.nan, 100.0], "c": ["new", "a"]}))
+    assert encoded.tolist() == [[2, 0.25, 0.25, 0.5], [100, 1, 0, 0]]
+    assert list(encoder.get_feature_names_out()) == ["x", "c=a", "c=b", "c=c"]
+
+
+def test_a_category_that_only_held_out_rows_have_gets_no_column():
+    train = pd.DataFrame({"c": pd.Categorical(list("abc"), categories=list("abcd"))})
+    assert Encoder().fit_transform(train).shape == (3, 3)
+
+
+def test_sparse_columns_stay_sparse_beside_nominal_ones():
+    X = pd.DataFrame(
+        {"w": pd.arrays.SparseArray([0, 4, np.nan], fill_value=0.0), "c": ["a", "b", "a"]}
+    )
+    encoded = Encoder("standard").fit_transform(X)
+    assert sparse.issparse(encoded)
+    assert encoded.toarray().tolist() == [[0, 0], [1, 1], [0.5, 0]]
+
+
+def test_a_foreign_learner_is_adapted_to_awkward_inputs():
+    X, Y, X_test = awkward_data()
+    assert adapted(LogisticRegression()).fit(X, Y["red"]).predict(X_test)[1] == 1
+    assert takes_raw_inputs(GridSearchCV(make_pipeline(Encoder(), LogisticRegression()), {}))
+
+
+def test_a_row_with_a_missing_label_is_left_out():
+    X, Y = read_labels(MultiLabelClassifier(), np.eye(3), [[1, 0], [np.nan, 1], [0, 0]])
+    assert Y.tolist() == [[1, 0], [0, 0]]
+    assert X.tolist() == [[1, 0, 0], [0, 0, 1]]
+
+
+def test_ordinal_targets_are_refused_as_labels():
+    with pytest.raises(ValueError, match="found 4.*as_labels"):
+        read_labels(MultiLabelClassifier(), np.eye(2), [[1, 4], [1, 0]])
+
+
+def test_seeding_reaches_nested_learners_and_respects_a_chosen_seed():
+    rng = np.random.RandomState(0)
+    assert seeded(adapted(LogisticRegression()), rng)[-1].random_state is not None
+    assert seeded(LogisticRegression(random_state=7), rng).random_state == 7

@@ -1,0 +1,82 @@
+"""What the multi-label estimators share, and the one layout of labels and scores.
+
+Labels ``Y`` are rows × labels, each 0 or 1, as a DataFrame, an array or a sparse matrix.
+``predict`` returns an integer array of that shape, and ``predict_proba`` a float array of that
+shape, with a score between 0 and 1 for each label being on. Rows with a missing label are left
+out of training: a gap is never read as "no".
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags, check_consistent_length
+
+from .inputs import TakesRawInputs, compact, dense, take_rows
+
+
+class MultiLabelClassifier(TakesRawInputs, ClassifierMixin, BaseEstimator):
+    """Base class of the estimators that take 0/1 labels only.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_labels,)
+        The labels' positions, as in scikit-learn's own multi-label classifiers.
+    label_names_ : list of str
+        The columns of ``Y``, or y0, y1 and so on.
+    """
+
+    classes_: np.ndarray
+    label_names_: list[str]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.single_output = False
+        tags.target_tags.multi_output = True
+        tags.target_tags.two_d_labels = True
+        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def read_labels(estimator: Any, X: Any, Y: Any) -> tuple[Any, np.ndarray]:
+    """Check ``Y``, and return ``X`` and an int8 ``Y`` without the rows that lack a label.
+
+    ``X`` is a DataFrame, an array or a CSR matrix. Sets ``classes_`` and ``label_names_``.
+    """
+    name = type(estimator).__name__
+    if Y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    advice = "For ordinal targets, Dataset.as_labels(cut) gives the 0/1 view."
+    try:
+        values = Y.astype(float) if isinstance(Y, pd.DataFrame) else Y
+        values = np.asarray(dense(compact(values)), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} needs 0/1 labels in Y: {error}. {advice}") from None
+    if values.ndim != 2 or values.shape[1] == 0:
+        raise ValueError(f"{name} needs Y as rows × labels, not of shape {values.shape}.")
+    check_consistent_length(X, values)
+    missing = np.isnan(values)
+    other = values[(values != 0) & (values != 1) & ~missing]
+    if other.size:
+        raise ValueError(f"{name} needs 0/1 labels in Y, but found {other[0]:g}. {advice}")
+    complete = ~missing.any(axis=1)
+    if not complete.any():
+        raise ValueError(f"{name} needs a row whose labels are all known, but Y has none.")
+    estimator.classes_ = np.arange(values.shape[1])
+    numbered = [f"y{j}" for j in estimator.classes_]
+    estimator.label_names_ = [str(label) for label in getattr(Y, "columns", numbered)]
+    if not complete.all():
+        X, values = take_rows(X, complete), values[complete]
+    return X, values.astype(np.int8)
+
+
+def seeded(estimator: Any, rng: np.random.RandomState) -> Any:
+    """A clone of ``estimator`` in which each unset ``random_state`` has a seed from ``rng``."""
+    unset = [
+        key
+        for key, value in estimator.get_params().items()
+        if key.split("__")[-1] == "random_state" and value is None
+    ]
+    return clone(estimator).set_params(**{key: int(rng.randint(2**31 - 1)) for key in unset})
