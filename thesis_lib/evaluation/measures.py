@@ -1,0 +1,223 @@
+"""``score``: every measure that suits a prediction, for labels, several targets or one class."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..errors import InputError
+from ..models.set_measures import SET_MEASURES, count, f1, recall
+from .ranking import auc, mean_of_defined, ranking_measures
+
+TASKS = ("labels", "targets", "single")
+THESIS_MEASURES = ["accuracy", "precision", "recall", "f1"]
+_LOSSES = {"ranking_loss", "one_error", "coverage", "rmse"} | {
+    name for name, measure in SET_MEASURES.items() if not measure.higher_is_better
+}
+_SPELLING = {"f1": "F1", "auc": "AUC", "rmse": "RMSE", "hamming": "Hamming"}
+
+
+def higher_is_better(measure: str) -> bool:
+    """Whether a larger value of this measure means a better prediction."""
+    return measure.partition("[")[0] not in _LOSSES
+
+
+def title(measure: str) -> str:
+    """A measure's name as it is written in a sentence.
+
+    >>> title("macro_f1"), title("rmse[test_1]")
+    ('macro F1', 'RMSE of test_1')
+    """
+    name, _, target = measure.partition("[")
+    words = " ".join(_SPELLING.get(word, word) for word in name.split("_"))
+    return f"{words} of {target[:-1]}" if target else words
+
+
+def check_task(task: str) -> None:
+    """Refuse a task that does not exist."""
+    if task not in ("auto", *TASKS):
+        raise InputError(f"task={task!r} is unknown; choose from auto, {', '.join(TASKS)}.")
+
+
+def score(truth: Any, predicted: Any, scores: Any = None, task: str = "auto") -> dict[str, float]:
+    """Measure a prediction. Cells whose truth is missing are left out of every measure.
+
+    Parameters
+    ----------
+    truth, predicted : rows × targets, or one value a row
+        Tables, arrays or sparse matrices. Rows are matched by position.
+    scores : rows × labels, or rows × classes in sorted order, optional
+        As from ``predict_proba``; higher means likelier. They add the ranking measures and AUC.
+        For two classes the second one's column is enough.
+    task : "auto", "labels", "targets" or "single"
+        "auto" takes a 1-D prediction as one class a row, 0/1 columns as labels, and anything
+        else as several targets.
+
+    Returns
+    -------
+    For labels: example-based ``accuracy`` (Jaccard), ``precision``, ``recall`` and ``f1``,
+    ``hamming_loss``, ``subset_accuracy``, ``micro_f1``, ``macro_f1``, and with scores
+    ``ranking_loss``, ``one_error``, ``coverage``, ``average_precision``, ``micro_auc`` and
+    ``macro_auc``. For several targets: ``accuracy[NAME]``, ``mean_accuracy`` and ``exact_match``
+    (predictions of whole numbers are rounded), and for numbers ``rmse[NAME]`` and ``rmse``. For
+    one class a row: ``accuracy``, ``balanced_accuracy``, ``macro_f1`` and ``auc``.
+
+    Examples
+    --------
+    >>> score([[1, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 0, 1]])["accuracy"]
+    0.75
+    >>> score(["ill", "well", "well"], ["ill", "ill", "well"], [0.1, 0.4, 0.8])["auc"]
+    1.0
+    """
+    check_task(task)
+    true, answer = _table(truth, "truth"), _table(predicted, "predicted")
+    answer = _lined_up(answer, true, "predicted")
+    if not true.notna().to_numpy().any():
+        raise InputError("truth holds no known value, so there is nothing to score.")
+    if answer.isna().to_numpy().any():
+        raise InputError("predicted has missing values; every row needs an answer.")
+    if task == "auto":
+        task = _task_of(true, answer, flat=np.ndim(predicted) == 1)
+    if task == "labels":
+        return _score_labels(true, answer, scores)
+    if task == "targets":
+        return _score_targets(true, answer)
+    if true.shape[1] != 1:
+        raise InputError(f"task='single' needs one target, but truth has {true.shape[1]}.")
+    return _score_classes(true.iloc[:, 0], answer.iloc[:, 0], scores)
+
+
+def is_whole(column: pd.Series) -> bool:
+    """Whether a column's known values are whole numbers."""
+    return pd.api.types.is_numeric_dtype(column) and not (column.dropna().astype(float) % 1).any()
+
+
+def _table(values: Any, argument: str) -> pd.DataFrame:
+    try:
+        table = pd.DataFrame(values.toarray() if sparse.issparse(values) else values)
+    except ValueError as error:
+        raise InputError(f"{argument} must be a table of rows × targets: {error}") from error
+    return table.infer_objects()
+
+
+def _lined_up(table: pd.DataFrame, true: pd.DataFrame, argument: str) -> pd.DataFrame:
+    """``table`` with its columns in the order of ``true``, if they bear the same names."""
+    if table.shape != true.shape:
+        raise InputError(f"{argument} has shape {table.shape}, but truth has {true.shape}.")
+    reordered = not table.columns.equals(true.columns) and set(table) == set(true)
+    return table[true.columns] if reordered else table
+
+
+def _zero_one(table: pd.DataFrame) -> np.ndarray | None:
+    """The table as floats if it holds only 0, 1 and gaps."""
+    try:
+        values = table.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return None
+    return values if ((values == 0) | (values == 1) | np.isnan(values)).all() else None
+
+
+def _task_of(true: pd.DataFrame, answer: pd.DataFrame, flat: bool) -> str:
+    binary = _zero_one(true) is not None
+    if true.shape[1] > 1 or (binary and not flat):
+        return "labels" if binary else "targets"
+    columns = true.iloc[:, 0], answer.iloc[:, 0]
+    fractions = any(pd.api.types.is_numeric_dtype(c) and not is_whole(c) for c in columns)
+    return "targets" if fractions else "single"
+
+
+def _finite(scores: pd.DataFrame) -> np.ndarray:
+    values = scores.to_numpy(dtype=float)
+    if not np.isfinite(values).all():
+        raise InputError("scores holds missing or infinite values; each must be a finite number.")
+    return values
+
+
+def _score_labels(true: pd.DataFrame, answer: pd.DataFrame, scores: Any) -> dict[str, float]:
+    values, answers = _zero_one(true), _zero_one(answer)
+    if values is None:
+        raise InputError("truth must hold only 0 and 1 to be scored as labels; see as_labels().")
+    if answers is None:
+        raise InputError(
+            "predicted must hold only 0 and 1, as truth does. Probabilities go in the third "
+            "argument; for targets that are not labels pass task='targets'."
+        )
+    known = ~np.isnan(values)
+    judged = np.ix_(known.any(axis=1), known.any(axis=0)) if not known.all() else ...
+    truth, predicted, known = (values == 1)[judged], ((answers == 1) & known)[judged], known[judged]
+    counts = {
+        "row": (*count(truth, predicted, "row"), known.sum(axis=1)),
+        "label": (*count(truth, predicted, "label"), known.sum(axis=0)),
+    }
+    measured = {name: float(m.formula(*counts[m.per])) for name, m in SET_MEASURES.items()}
+    if scores is not None:
+        ranked = _finite(_lined_up(_table(scores, "scores"), true, "scores"))
+        measured |= ranking_measures(truth, ranked[judged], known)
+    return measured
+
+
+def _score_targets(true: pd.DataFrame, answer: pd.DataFrame) -> dict[str, float]:
+    known = true.notna().to_numpy()
+    wrong = np.zeros(len(true), dtype=bool)
+    judged = np.zeros(len(true), dtype=bool)
+    accuracies, errors = {}, {}
+    for j in np.flatnonzero(known.any(axis=0)):
+        rows, name = known[:, j], true.columns[j]
+        column = true.iloc[rows, j]
+        truth, predicted = column.to_numpy(), answer.iloc[rows, j].to_numpy()
+        if pd.api.types.is_numeric_dtype(column):
+            truth, predicted = truth.astype(float), predicted.astype(float)
+            errors[f"rmse[{name}]"] = float(np.sqrt(np.mean((truth - predicted) ** 2)))
+            if not is_whole(column):
+                continue
+            predicted = np.floor(predicted + 0.5)
+        accuracies[f"accuracy[{name}]"] = float(np.mean(truth == predicted))
+        wrong[rows] |= truth != predicted
+        judged |= rows
+    measured = {}
+    if accuracies:
+        measured["mean_accuracy"] = float(np.mean(list(accuracies.values())))
+        measured["exact_match"] = float(np.mean(~wrong[judged]))
+    if errors:
+        measured["rmse"] = float(np.sqrt(np.mean(np.square(list(errors.values())))))
+    return measured | accuracies | errors
+
+
+def _score_classes(true: pd.Series, answer: pd.Series, scores: Any) -> dict[str, float]:
+    known = true.notna().to_numpy()
+    both = np.concatenate([true[known].to_numpy(), answer[known].to_numpy()])
+    codes, classes = pd.factorize(both, sort=True)
+    truth, predicted = codes.reshape(2, -1)
+    tp = np.bincount(truth[truth == predicted], minlength=len(classes))
+    fp = np.bincount(predicted, minlength=len(classes)) - tp
+    fn = np.bincount(truth, minlength=len(classes)) - tp
+    measured = {
+        "accuracy": float(np.mean(truth == predicted)),
+        "balanced_accuracy": float(recall(tp, fp, fn)[tp + fn > 0].mean()),
+        "macro_f1": float(f1(tp, fp, fn).mean()),
+    }
+    if scores is not None:
+        table = _class_scores(scores, true, list(classes))
+        columns = zip(table.columns, _finite(table)[known].T, strict=True)
+        measured["auc"] = mean_of_defined([auc(classes[truth] == c, s) for c, s in columns])
+    return measured
+
+
+def _class_scores(scores: Any, true: pd.Series, seen: list) -> pd.DataFrame:
+    """The scores with each column named after its class."""
+    table = _table(scores, "scores")
+    if len(table) != len(true):
+        raise InputError(f"scores has {len(table)} rows, but truth has {len(true)}.")
+    if isinstance(scores, pd.DataFrame) and set(seen) <= set(table):
+        return table
+    declared = sorted(true.cat.categories) if true.dtype == "category" else []
+    for classes in (seen, declared):
+        if table.shape[1] == len(classes):
+            return table.set_axis(classes, axis=1)
+    if len(seen) <= 2 and table.shape[1] <= 2:
+        return table.iloc[:, -1:].set_axis(seen[-1:], axis=1)
+    raise InputError(
+        f"scores has {table.shape[1]} columns for {len(seen)} classes; "
+        "pass a DataFrame whose columns are the model's classes_."
+    )
