@@ -1,0 +1,97 @@
+"""Ordinal targets: their scales, and where a scale is cut into 0 and 1."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from thesis_lib.errors import InputError
+
+THESIS_CUT = 2
+THESIS_RANGE = frozenset({1, 2, 3, 4, 5})
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An ordinal target as it was loaded; taking a part of the rows does not change it.
+
+    ``seen`` holds the values that occur, in order. ``levels`` maps each declared value to its
+    name, in order, and is empty where nobody declared the scale.
+    """
+
+    seen: tuple[float, ...]
+    levels: Mapping[float, str]
+
+    @classmethod
+    def of(cls, column: pd.Series, levels: Mapping[float, str] | None = None) -> "Scale":
+        return cls(tuple(np.unique(column.dropna()).tolist()), levels or {})
+
+    def is_split_by(self, cut: float) -> bool:
+        return self.seen[0] <= cut < self.seen[-1]
+
+    def __str__(self) -> str:
+        if all(name == show(value) for value, name in self.levels.items()):
+            values = list(self.levels) or self.seen
+            return f"{show(values[0])} to {show(values[-1])}"
+        return " < ".join(f"{show(value)} {name}" for value, name in self.levels.items())
+
+
+def show(number: float) -> str:
+    """A number as people write it: 3, not 3.0."""
+    return f"{number:.15g}"
+
+
+def parse_cut(cut: float | str, scales: Mapping[str, Scale]) -> float:
+    """The number that ``cut`` stands for. Text is first looked for among the levels' names."""
+    if isinstance(cut, str):
+        named = {
+            value
+            for scale in scales.values()
+            for value, name in scale.levels.items()
+            if name.casefold() == cut.strip().casefold()
+        }
+        if len(named) > 1:
+            raise InputError(f"cut={cut!r} has different places on the scales; give a number.")
+        cut = named.pop() if named else cut
+    try:
+        number = float(str(cut).replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        scale = next(iter(scales.values()))
+        raise InputError(f"cut={cut!r} is neither a number nor a level of the scale {scale}.")
+    return int(number) if number.is_integer() else number
+
+
+def default_cuts(scales: Mapping[str, Scale]) -> dict[str, float]:
+    """Cut a declared scale at its middle, and undeclared whole numbers within 1-5 after 2.
+
+    The middle level of an odd scale counts as 1. Neither rule looks at how often, or whether,
+    a level was chosen.
+    """
+    cuts: dict[str, float] = {}
+    for name, scale in scales.items():
+        if scale.levels:
+            cuts[name] = list(scale.levels)[len(scale.levels) // 2 - 1]
+        elif THESIS_RANGE.issuperset(scale.seen):
+            cuts[name] = THESIS_CUT
+        else:
+            raise InputError(
+                f"Target {name!r} runs from {scale}, and its scale is not declared: "
+                "give cut, the highest value that counts as 0, or levels."
+            )
+    check_cuts(scales, cuts)
+    return cuts
+
+
+def check_cuts(scales: Mapping[str, Scale], cuts: Mapping[str, float]) -> None:
+    """Refuse a cut that puts all of a target's values on one side."""
+    for name, cut in cuts.items():
+        if not scales[name].is_split_by(cut):
+            seen = scales[name].seen
+            raise InputError(
+                f"Target {name!r} has only one class when cut after {show(cut)}: its values run "
+                f"from {show(seen[0])} to {show(seen[-1])}. Give another cut, or leave it out."
+            )
