@@ -1,0 +1,192 @@
+"""ARFF's words and header: quoting, lists of values, attribute declarations."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from thesis_lib.errors import InputError
+
+QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
+_QUOTED = re.compile(QUOTED)
+_PIECE = re.compile(rf"""(?<![^\s,{{])(?:{QUOTED})|[^\s,%{{]+|[\s{{]+|[,%]""")
+_ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)")
+_CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+_ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), *range(127, 160))} | {
+    ord(plain): "\\" + escaped for plain, escaped in zip("\\'\n\r\t", "\\'nrt", strict=True)
+}
+_WORD = re.compile(r"[\w.+:/-]+")
+_LINE = re.compile(r"[^\n]*\n?")
+_ATTRIBUTE = re.compile(rf"""@attribute\s+({QUOTED}|[^\s{{'"][^\s{{]*+)\s*(\S.*)""", re.I)
+_NUMERIC = re.compile(r"(numeric|real|integer)(\s*[\[(][^\])]*[\])])?", re.I)
+_DATE_FIELD = re.compile(r"'[^']*'|([A-Za-z])\1*|.")
+_DATE_FIELDS = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
+    **{"d": "%d", "EEEE": "%A", "EEE": "%a", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I"},
+    **{"a": "%p", "mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "SSS": "%f"},
+    **{"Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z", "''": "'"},
+}
+ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
+
+
+class Attribute(NamedTuple):
+    """One declaration. ``kind`` is numeric, nominal, string, date, or CLUS's key."""
+
+    name: str
+    kind: str
+    values: tuple[str, ...] = ()
+    date_format: str = ""  # for strptime
+
+
+class Header(NamedTuple):
+    """The declarations, and where the rows start: as a line number and as a position."""
+
+    relation: str
+    attributes: list[Attribute]
+    first_line: int
+    start: int
+
+
+class LineError(InputError):
+    """A fault on one line. The caller, who knows the file, puts its name in front."""
+
+    def __init__(self, line: int, cause: object) -> None:
+        super().__init__(f"line {line}: {cause}")
+
+
+def shown(text: str) -> str:
+    """A piece of the file as it appears in a message: quoted, short, on one line."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def quote(text: str) -> str:
+    """The word that Weka and `unquote` read back as ``text``."""
+    return text if _WORD.fullmatch(text) else f"'{text.translate(_ESCAPES)}'"
+
+
+def unquote(word: str) -> str:
+    r"""Remove the quotes and escapes of a word, if it has them.
+
+    >>> unquote(r"'Swainson\'s Thrush'")
+    "Swainson's Thrush"
+    """
+    if not word.startswith(("'", '"')):
+        return word
+    if not _QUOTED.fullmatch(word):
+        raise InputError(f"the quotes in {shown(word)} do not close at the end of the value")
+    return _ESCAPE.sub(_unescape, word[1:-1])
+
+
+def _unescape(match: re.Match[str]) -> str:
+    code = match[1]
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    return chr(int(code[1:], 16)) if len(code) == 5 else _CONTROLS.get(code, code)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Words, quoted words, commas and blanks, up to the comment."""
+    for match in _PIECE.finditer(text):
+        piece = match[0]
+        if piece == "%":
+            return
+        if piece[0] in "'\"" and not _QUOTED.fullmatch(piece):
+            raise InputError(f"the quote that opens {shown(text[match.start() :])} is not closed")
+        yield piece
+
+
+def without_comment(text: str) -> str:
+    """The line up to its first ``%`` outside quotes."""
+    return "".join(_pieces(text)).strip() if "%" in text else text
+
+
+def split_values(text: str, blanks_separate: bool = True) -> list[str]:
+    """Split at the commas outside quotes or, where there is none, at blanks. Quotes stay on.
+
+    >>> split_values("very low, 'a,b' % a comment"), split_values("a b")
+    (['very low', "'a,b'"], ['a', 'b'])
+    """
+    fields: list[list[str]] = [[]]
+    for piece in _pieces(text):
+        if piece == ",":
+            fields.append([])
+        else:
+            fields[-1].append(piece)
+    if len(fields) == 1 and blanks_separate:
+        return [piece for piece in fields[0] if not piece.isspace()]
+    values = ["".join(field).strip() for field in fields]
+    return values if values[-1] else values[:-1]  # Weka allows a comma at the end
+
+
+def read_header(text: str) -> Header:
+    """Read everything up to ``@data``."""
+    relation = None
+    attributes: dict[str, Attribute] = {}
+    types: dict[str, tuple[str, tuple[str, ...], str]] = {}  # wide files repeat a few types
+    number = 0
+    for number, match in enumerate(_LINE.finditer(text), 1):
+        line = match[0].strip()
+        if not line or line[0] == "%":
+            continue
+        try:
+            line = without_comment(line)
+            if declared := _ATTRIBUTE.fullmatch(line):
+                name, kind = unquote(declared[1]), declared[2]
+                if name in attributes:
+                    raise InputError(f"attribute {shown(name)} is declared twice; rename one")
+                if kind not in types:
+                    types[kind] = _read_type(kind)
+                attributes[name] = Attribute(name, *types[kind])
+            elif line.lower().split()[0] == "@relation" and relation is None:
+                relation = unquote(line[len("@relation") :].strip())
+            elif line.lower() == "@data":
+                if not attributes:
+                    raise InputError("no @attribute comes before @data")
+                return Header(relation or "", list(attributes.values()), number + 1, match.end())
+            else:
+                raise InputError(
+                    f"expected '@relation NAME' once, '@attribute NAME TYPE' or '@data', "
+                    f"found {shown(line)}"
+                )
+        except InputError as error:
+            raise LineError(number, error) from None
+    raise LineError(max(number - 1, 1), "the file ends before '@data'")
+
+
+def _read_type(text: str) -> tuple[str, tuple[str, ...], str]:
+    word = text.split()[0].lower()
+    if text[0] == "{":
+        if text[-1] != "}":
+            raise InputError("the list of values does not end with '}'; quote values that hold %")
+        return "nominal", _read_values(text[1:-1]), ""
+    if _NUMERIC.fullmatch(text):
+        return "numeric", (), ""
+    if text.lower() in ("string", "key"):
+        return word, (), ""
+    if word == "date":
+        return "date", (), _strptime_format(unquote(text[4:].strip()) or ISO_DATE)
+    raise InputError(
+        f"the type {shown(text)} is not supported; use numeric, {{a,b}}, string or date, "
+        "and quote a name that holds spaces"
+    )
+
+
+def _read_values(text: str) -> tuple[str, ...]:
+    values: dict[str, None] = {}
+    for word in split_values(text):
+        if not word:
+            raise InputError("the list of values has two commas in a row")
+        if (value := unquote(word)) in values:
+            raise InputError(f"the value {shown(value)} is declared twice")
+        values[value] = None
+    return tuple(values)
+
+
+def _strptime_format(pattern: str) -> str:
+    """Translate a pattern of Java's SimpleDateFormat."""
+    parts = []
+    for match in _DATE_FIELD.finditer(pattern):
+        field = _DATE_FIELDS.get(match[0])
+        if (match[1] and not field) or (field and field != "'" and field in parts):
+            raise InputError(f"the date pattern's {shown(match[0])} is repeated or not supported")
+        parts.append(field or match[0].strip("'").replace("%", "%%"))
+    return "".join(parts)
