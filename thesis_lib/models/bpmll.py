@@ -1,0 +1,106 @@
+"""BP-MLL: one network for all labels, trained to rank relevant labels above irrelevant ones."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.utils import check_random_state
+from torch import Tensor
+
+from .backprop import Layers, Part, Rows, train
+from .base import MultiLabelClassifier, read_labels
+from .inputs import Matrix
+from .network_setup import check_training, encode, learn_encoding
+
+MARGIN = 0.1  # how far beyond the outputs the threshold lies for a row with no labels, or all
+
+
+def pair_weights(Y: np.ndarray) -> np.ndarray:
+    """Rows × labels: 1 / |relevant| for a relevant label, and -1 / |irrelevant| for any other."""
+    n_relevant = Y.sum(axis=1, keepdims=True)
+    return np.where(Y, 1, -1) / np.where(Y, n_relevant, Y.shape[1] - n_relevant)
+
+
+def pairwise_loss(sums: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """The loss of the outputs c = tanh(sums), and its gradient; ``weights`` are `pair_weights`.
+
+    The mean of exp(c_b - c_a) over relevant a and irrelevant b is the mean of exp(-c_a) times the
+    mean of exp(c_b), so no pair is ever formed. A mean over no labels counts as exp(0).
+    """
+    outputs = sums.tanh_()
+    terms = weights.sign().mul_(outputs).neg_().exp_().mul_(weights)
+    on, off = terms.clamp(min=0), terms.clamp_(max=0).neg_()
+    on_mean, off_mean = (
+        mean.masked_fill_(mean == 0, 1) for mean in (on.sum(1, True), off.sum(1, True))
+    )
+    gradient = off.mul_(on_mean).addcmul_(on, off_mean, value=-1)
+    gradient.addcmul_(gradient, outputs.square_(), value=-1)  # tanh' = 1 - tanh²
+    return torch.sum(on_mean * off_mean, (1, 2)), gradient
+
+
+def ideal_thresholds(outputs: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    """For each row, the midpoint of its lowest relevant and its highest irrelevant output."""
+    lowest = np.where(Y, outputs, np.inf).min(axis=1)
+    highest = np.where(Y, -np.inf, outputs).max(axis=1)
+    lowest = np.where(np.isfinite(lowest), lowest, highest + 2 * MARGIN)
+    highest = np.where(np.isfinite(highest), highest, lowest - 2 * MARGIN)
+    return (lowest + highest) / 2
+
+
+class BPMLL(MultiLabelClassifier):
+    """A network with one output for each label, a ranking loss and a learned threshold."""
+
+    def __init__(
+        self,
+        hidden_units: int | None = None,
+        *,
+        penalty: float = 1.0,
+        max_iter: int = 100,
+        tol: float = 1e-3,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden_units = hidden_units
+        self.penalty = penalty
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: Any, Y: Any) -> Self:
+        """Train the network, then the threshold function on its training outputs."""
+        from sklearn.linear_model import Ridge
+
+        check_training(self)
+        X, Y = read_labels(self, X, Y)
+        X = learn_encoding(self, X)
+        self.hidden_units_ = self.hidden_units or int(np.clip(round(0.2 * X.shape[1]), 8, 64))
+        layers = Layers(X.shape[1], self.hidden_units_, Y.shape[1])
+        (solution,) = train(
+            layers,
+            pairwise_loss,
+            Part(Rows(X), pair_weights(Y).T[None], len(Y)),
+            rng=check_random_state(self.random_state),
+            penalty=self.penalty,
+            max_iter=self.max_iter,
+            tol=self.tol,
+        )
+        first, second = layers.split(solution.point)
+        self.coefs_, self.intercepts_ = [first[:-1], second[:-1]], [first[-1], second[-1]]
+        self.loss_curve_, self.n_iter_ = solution.costs, len(solution.costs) - 1
+        outputs = self._outputs(X)
+        line = Ridge(1e-3).fit(outputs, ideal_thresholds(outputs, Y))
+        self.threshold_coef_, self.threshold_intercept_ = line.coef_, float(line.intercept_)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The outputs moved from [-1, 1] to [0, 1]. They rank labels but are not calibrated."""
+        return (self._outputs(encode(self, X)) + 1) / 2
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The labels whose output is above the row's own threshold. There may be none."""
+        outputs = self._outputs(encode(self, X))
+        thresholds = outputs @ self.threshold_coef_ + self.threshold_intercept_
+        return (outputs > thresholds[:, None]).astype(int)
+
+    def _outputs(self, X: Matrix) -> np.ndarray:
+        hidden = np.tanh(X @ self.coefs_[0] + self.intercepts_[0])
+        return np.tanh(hidden @ self.coefs_[1] + self.intercepts_[1])
