@@ -54,7 +54,7 @@ def awkward_data(n=80, seed=0):
     """``X_train, Y_train, X_test`` with everything that trips a method up.
 
     The inputs have gaps, a constant column, an empty column and a category that only the test rows
-    hold. The labels are: two that can be learned, one never on and one on once. Some rows have none.
+    hold. Two labels can be learned, one is never on and one is on once. Some rows have none.
     """
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(

@@ -1,0 +1,52 @@
+# The same packages as in pyproject.toml, under conda-forge's names.
+name: thesis
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - charset-normalizer>=3.4
+  - defusedxml>=0.7
+  - filelock>=3.16
+  - ipykernel>=6.29
+  - ipython>=8.20
+  - ipywidgets>=8.1
+  - jinja2>=3.1
+  - joblib>=1.4
+  - jupyter_client>=8.6
+  - jupyterlab>=4.3
+  - latex2mathml>=3.77
+  - lazy-loader>=0.4
+  - markdown-it-py>=3.0
+  - matplotlib-base>=3.10
+  - mdit-py-plugins>=0.4
+  - nbclient>=0.10
+  - nbformat>=5.10
+  - numba>=0.61
+  - numpy>=2.1
+  - openpyxl>=3.1
+  - pandas>=3.1
+  - papermill>=2.6
+  - pillow>=11
+  - platformdirs>=4.3
+  - pooch>=1.8
+  - psutil>=6
+  - pyarrow>=18
+  - pygments>=2.18
+  - pyreadstat>=1.3
+  - rdata>=0.11
+  - scikit-learn>=1.8
+  - scikit-posthocs>=0.11
+  - scipy>=1.15
+  - seaborn-base>=0.13
+  - threadpoolctl>=3.5
+  - pytorch-cpu>=2.6
+  - tqdm>=4.67
+  - xlrd>=2.0
+  - distributed>=2025.1
+  - hatchling>=1.27
+  - hypothesis>=6.120
+  - mypy>=1.14
+  - pytest>=8.3
+  - ruff>=0.9

@@ -1,0 +1,99 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from thesis_lib.cli import main
+from thesis_lib.compendium.matching import difference
+
+SAVE = """from pathlib import Path
+Path(out, "figures").mkdir()
+Path(out, "figures", f"01_{seed}.csv").write_text(word, encoding="utf-8")"""
+
+
+def test_a_parameter_stays_text_and_a_rerun_replaces_only_its_own_files(write):
+    write("01_a", SAVE)
+    word = '"; import os #\\ {seed} č\n'
+    assert main(["run", "1", "-p", "word", word, "--out", "o{u}t"]) == 0
+    assert Path("o{u}t/figures/01_0.csv").read_text(encoding="utf-8") == word
+    Path("o{u}t/figures/mine.csv").write_text("keep")
+    assert main(["run", "-p", "seed", "4", "--out", "o{u}t"]) == 0
+    assert sorted(p.name for p in Path("o{u}t/figures").iterdir()) == ["01_4.csv", "mine.csv"]
+    record = json.loads(Path("o{u}t/notebooks.json").read_text())
+    assert record["notebooks"]["01_a.ipynb"]["parameters"]["seed"] == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "-p", "sead", "1"], "Did you mean 'seed'?"),
+        (["run", "-p", "seed", "many"], "seed takes a value like 0"),
+        (["run", "09"], "no notebook '09'"),
+        (["run", "--out", "."], "would be overwritten"),
+        (["run", "--targets", "a,b"], "--data"),
+        (["compare", "yeast", "--folds", "1"], "from 2 up"),
+        (["report"], "holds no run"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_nothing_runs(write, capsys, arguments, message):
+    write("01_a", SAVE)
+    assert main(arguments) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(1)", "the kernel died")],
+)
+def test_a_failure_names_its_notebook_and_cell_and_leaves_no_table(write, capsys, code, cause):
+    write("01_a", SAVE, code, "print('never')")
+    assert main(["run"]) == 2
+    assert f"01_a.ipynb failed in cell 3 ({code}): {cause}" in capsys.readouterr().err
+    assert Path("results/failed/01_a.ipynb").exists() == (cause != "the kernel died")
+    assert not list(Path("results/figures").iterdir())
+
+
+def test_ctrl_c_leaves_no_kernel_or_worker(write):
+    worker = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(200)'])"
+    write("01_a", f"import subprocess, sys, time\n{worker}\nopen('up', 'w')\ntime.sleep(200)")
+    command = subprocess.Popen([sys.executable, "-m", "thesis_lib", "run"])
+    deadline = time.monotonic() + 120
+    while not Path("up").exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    family = psutil.Process(command.pid).children(recursive=True)
+    assert len(family) >= 2
+    command.send_signal(signal.SIGINT)
+    assert command.wait(60) == 130
+    assert all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in family)
+
+
+@pytest.mark.parametrize(
+    ("ours", "fault"),
+    [
+        ("m,f1,fit_seconds\nkNN,0.503,99\n", None),
+        ("m,f1,fit_seconds\nkNN,0.52,1\n", "row 1, f1: 0.52, published 0.5"),
+        ("m,f1,fit_seconds\nkNN,,1\n", "row 1, f1: , published 0.5"),
+        ("m,f1,fit_seconds\ntree,0.5,1\n", "row 1, m: tree, published kNN"),
+        ("m,f1,fit_seconds\n", "0 rows, published 1"),
+        ("m,f1\nkNN,0.5\n", "the columns differ"),
+    ],
+)
+def test_tables_match_within_the_tolerance_and_timings_aside(tmp_path, ours, fault):
+    (tmp_path / "ours").write_text(ours)
+    (tmp_path / "published").write_text("m,f1,fit_seconds\nkNN,0.5,1\n")
+    assert difference(tmp_path / "ours", tmp_path / "published") == fault
+
+
+def test_importing_and_help_load_no_heavy_library():
+    code = (
+        "import sys, thesis_lib.cli as cli; cli._parser();"
+        "print([m for m in ('torch', 'numba', 'pandas', 'sklearn') if m in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,0 +1,8 @@
+"""``python -m thesis_lib`` is the ``thesis`` command."""
+
+import sys
+
+from .cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,69 @@
+"""Copies of the notebooks: for working in, for students, and for publishing."""
+
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from ..errors import InputError
+from ..files import write_text
+from ..folders import bundled
+from .notebooks import in_folder, tags
+
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def _renumber(content: Any) -> None:
+    executed = [cell for cell in content.cells if cell.get("execution_count")]
+    for count, cell in enumerate(executed, start=1):
+        for part in [cell, *cell.outputs]:
+            if "execution_count" in part:
+                part.execution_count = count
+
+
+def for_students(content: Any) -> Any:
+    """Remove the solutions, and the output of the cells that checked them."""
+    content.cells = [cell for cell in content.cells if "solution" not in tags(cell)]
+    for cell in content.cells:
+        if "check" in tags(cell):
+            cell.outputs, cell.execution_count = [], None
+    _renumber(content)
+    return content
+
+
+def for_readers(content: Any) -> Any:
+    """Remove from an executed notebook what belongs to one run: times, paths and live widgets."""
+    content.cells = [cell for cell in content.cells if "injected-parameters" not in tags(cell)]
+    content.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
+    for cell in content.cells:
+        cell.metadata = {"tags": tags(cell)} if tags(cell) else {}
+        outputs: list[Any] = []
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(WIDGET_VIEW, None)
+            # Where printed text breaks into pieces depends on timing.
+            if outputs and "name" in output and outputs[-1].get("name") == output.name:
+                outputs[-1].text += output.text
+            else:
+                outputs.append(output)
+        if outputs:
+            cell.outputs = outputs
+    _renumber(content)
+    return content
+
+
+def write_notebook(content: Any, path: Path) -> None:
+    """Write a notebook whole or not at all."""
+    write_text(path, nbformat.writes(content) + "\n")
+
+
+def make_working_copy(folder: Path, student: bool) -> None:
+    """``thesis init``: copy the package's notebooks into ``folder/notebooks``."""
+    copies = {folder / "notebooks" / n.path.name: n for n in in_folder(bundled("notebooks"))}
+    for path in copies:
+        if path.exists():
+            raise InputError(f"{path} exists, and may hold your work. Choose another folder.")
+    for path, notebook in copies.items():
+        write_notebook(for_students(notebook.read()) if student else notebook.read(), path)
+    print(f"Wrote {len(copies)} notebooks to {folder / 'notebooks'}.")
+    print("From that folder's parent, run `jupyter lab notebooks` or `thesis run`.")
