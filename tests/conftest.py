@@ -4,6 +4,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 
+from thesis_lib.folders import cache
+
 matplotlib.use("Agg")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -11,8 +13,9 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's cache of downloads and fits."""
+    """Tests share the user's compiled kernels, but not the cache of downloads and fits."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NUMBA_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR", str(cache() / "kernels")))
         patch.setenv("THESIS_LIB_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("THESIS_LIB_FITS", raising=False)
         yield

@@ -16,7 +16,7 @@ def bundled(name: Literal["data", "figures", "notebooks"]) -> Path:
 
 
 def cache() -> Path:
-    """The folder for downloads and finished fits: ``THESIS_LIB_CACHE``, or the user's cache."""
+    """The folder for downloads, kernels and fits: ``THESIS_LIB_CACHE``, or the user's cache."""
     return Path(os.environ.get("THESIS_LIB_CACHE") or platformdirs.user_cache_path("thesis_lib"))
 
 
