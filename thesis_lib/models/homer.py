@@ -1,0 +1,136 @@
+"""HOMER: a hierarchy of small multi-label classifiers (Tsoumakas, Katakis and Vlahavas, 2008)."""
+
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .base import MultiLabelClassifier, seeded
+from .inputs import take_rows
+from .label_tree import build_label_tree, inner_nodes, labels_beneath
+from .members import MemberEnsemble, gives_probabilities
+from .network_setup import check_number
+from .transforms import BinaryRelevance
+
+
+class Node(NamedTuple):
+    """An inner node: the labels beneath each child, its training rows' count, its classifier."""
+
+    groups: list[list[int]]
+    n_rows: int
+    classifier: Any
+
+
+class HOMER(MemberEnsemble):
+    """Arrange the labels in a tree, and at each node learn which branches hold a row's labels.
+
+    A node has one yes-or-no target for each child: does the row have a label beneath it? The root
+    learns from all rows, any other node from the rows with a label beneath it. A prediction goes
+    down every branch that its node accepts, so the set can be empty. A label's probability is
+    the product of those on its path, and can be under one half for a predicted label.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        A single-label learner, which each node uses one-vs-all, or one of our multi-label
+        classifiers, which each node uses as it is.
+    k : int
+        The most children that a node can have. With no more than ``k`` labels there is one node.
+    partition : {"balanced", "clustering", "random"}
+        How labels are grouped: by `balanced_kmeans`, by plain k-means, or dealt out at random.
+    random_state : int, RandomState or None
+        Seeds the grouping, and a base learner that has no seed of its own.
+
+    Attributes
+    ----------
+    hierarchy_ : list
+        The label tree as nested lists of label positions. `describe` prints it with names.
+    nodes_ : list of Node
+        The inner nodes, parents first. A node whose labels never occur has no classifier, and
+        answers "absent".
+
+    Examples
+    --------
+    >>> X, Y = [[0], [9]] * 10, [[1, 0, 1, 0], [0, 1, 0, 1]] * 10
+    >>> model = HOMER(k=2, random_state=0).fit(X, Y)
+    >>> model.hierarchy_
+    [[0, 2], [1, 3]]
+    >>> model.predict([[9]]).tolist()
+    [[0, 1, 0, 1]]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        k: int = 3,
+        partition: Literal["balanced", "clustering", "random"] = "balanced",
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.k = k
+        self.partition = partition
+        self.random_state = random_state
+
+    def fit(self, X: Any, Y: Any) -> Self:
+        """Build the label tree, then fit a classifier at each inner node."""
+        check_number("k", self.k, 2, whole=True)
+        learner = self._learner()
+        if not isinstance(learner, MultiLabelClassifier):
+            learner = BinaryRelevance(learner)
+        learner, X, Y = self._read_training(learner, X, Y)
+        rng = check_random_state(self.random_state)
+        self.hierarchy_ = build_label_tree(Y, self.k, self.partition, rng)
+        self.nodes_: list[Node] = []
+        for node in inner_nodes(self.hierarchy_):
+            groups = [labels_beneath(child) for child in node]
+            targets = np.column_stack([Y[:, group].any(axis=1) for group in groups])
+            rows = np.flatnonzero(targets.any(axis=1) | (node is self.hierarchy_))
+            classifier = (
+                seeded(learner, rng).fit(take_rows(X, rows), targets[rows]) if rows.size else None
+            )
+            self.nodes_.append(Node(groups, len(rows), classifier))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The labels that every node on their path accepts. A node sees only rows that reach it."""
+        X = self._read(X)
+        possible = np.ones((X.shape[0], len(self.classes_)), dtype=int)
+        for groups, _, classifier in self.nodes_:
+            rows = np.flatnonzero(possible[:, groups[0][0]])
+            accepted = np.zeros((len(rows), len(groups)), dtype=int)
+            if rows.size and classifier is not None:
+                accepted = classifier.predict(take_rows(X, rows))
+            for child, group in enumerate(groups):
+                possible[np.ix_(rows, group)] = accepted[:, [child]]
+        return possible
+
+    @available_if(gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """For each label, the product of the probabilities on its path."""
+        X = self._read(X)
+        scores = np.ones((X.shape[0], len(self.classes_)))
+        for groups, _, classifier in self.nodes_:
+            chances = np.zeros((1, len(groups)))
+            if classifier is not None:
+                chances = classifier.predict_proba(X)
+            for child, group in enumerate(groups):
+                scores[:, group] *= chances[:, [child]]
+        return scores
+
+    def describe(self) -> str:
+        """The label tree as indented text, with the number of training rows of each node."""
+        check_is_fitted(self)
+        n_rows = (node.n_rows for node in self.nodes_)
+        lines, waiting = [], [(self.hierarchy_, 0)]
+        while waiting:
+            node, depth = waiting.pop()
+            if isinstance(node, list):
+                text = f"{len(labels_beneath(node))} labels, {next(n_rows)} rows"
+                waiting += [(child, depth + 1) for child in reversed(node)]
+            else:
+                text = self.label_names_[node]
+            lines.append("    " * depth + text)
+        return "\n".join(lines)

@@ -1,0 +1,73 @@
+"""Single-label learners with settled options: the four of Study I, and the default base learner.
+
+Each takes the inputs as loaded. Where scikit-learn has the model, it is used behind an `Encoder`.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from .bayes import NaiveBayes
+from .inputs import Encoder, Matrix, dense
+
+
+def thesis_learners(random_state: int | None = None) -> dict[str, Any]:
+    """Study I's four learners, by name.
+
+    - "kNN": the five nearest rows vote. Numeric inputs are standardised first.
+    - "naive Bayes": `NaiveBayes`. The model that the thesis ran is `multinomial_bayes`.
+    - "tree": CART with the Gini index. It splits no node of under ten rows, and is not pruned.
+    - "network": `NeuralNetwork` with its defaults, which are the thesis's.
+    """
+    from .network import NeuralNetwork  # torch is loaded only for those who ask for a network
+
+    cart = DecisionTreeClassifier(min_samples_split=10, random_state=random_state)
+    return {
+        "kNN": _after(Encoder("standard"), KNeighborsClassifier(5, algorithm="brute")),
+        "naive Bayes": NaiveBayes(),
+        "tree": _after(Encoder(), cart),
+        "network": NeuralNetwork(random_state=random_state),
+    }
+
+
+def multinomial_bayes() -> Pipeline:
+    """The naive Bayes of the thesis, which reads every input as a count of events.
+
+    An answer of 6 is six draws of that question, so only a row's proportions and total matter.
+    A nominal value is one draw. A column with negative values is shifted to start at zero.
+    """
+    return Pipeline([("encode", Encoder()), ("counts", _AsCounts()), ("model", MultinomialNB())])
+
+
+def logistic_regression() -> Pipeline:
+    """The base learner used where none is given."""
+    return _after(Encoder("standard"), LogisticRegression(max_iter=1000, tol=1e-3))
+
+
+def _after(encoder: Encoder, model: Any) -> Pipeline:
+    return Pipeline([("encode", encoder), ("model", model)])
+
+
+class _AsCounts(TransformerMixin, BaseEstimator):
+    """Shift the columns that are negative in training, and clip what is still below zero."""
+
+    def fit(self, X: Matrix, y: Any = None) -> Self:
+        self.lowest_ = np.minimum(dense(X.min(axis=0)).ravel(), 0)
+        return self
+
+    def transform(self, X: Matrix) -> Matrix:
+        if sparse.issparse(X) and not self.lowest_.any():
+            return X.maximum(0)
+        return np.maximum(dense(X) - self.lowest_, 0)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

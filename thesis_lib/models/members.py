@@ -1,0 +1,116 @@
+"""How a method that is built on a single-label learner feeds it, fits it and reads its answer.
+
+A *member* is one fitted clone of the base learner. The functions here make any classifier safe to
+use as a member: it gets inputs that it can read, and it is never fitted on a single class.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from .base import MultiLabelClassifier, read_labels, seeded
+from .inputs import Encoder, adapted, compact, dense, read_inputs
+from .learners import logistic_regression
+
+
+class MemberEnsemble(MultiLabelClassifier):
+    """Base class of the methods that fit clones of ``estimator``.
+
+    Attributes
+    ----------
+    encoder_ : Encoder or None
+        What turns the inputs into numbers, once for all members. It is the first step of the base
+        learner if that is an `Encoder`, and None if the learner takes the inputs as loaded.
+    """
+
+    estimator: Any
+    encoder_: Encoder | None
+
+    def _learner(self) -> Any:
+        return logistic_regression() if self.estimator is None else self.estimator
+
+    def _read_training(self, learner: Any, X: Any, Y: Any) -> tuple[Any, Any, np.ndarray]:
+        """Return what is left of ``learner`` to fit, the inputs in its form, and the labels."""
+        X = X if isinstance(X, pd.DataFrame) else read_inputs(self, X, reset=True)
+        X, Y = read_labels(self, X, Y)
+        self.encoder_, learner = _split_encoder(adapted(learner))
+        self._takes_sparse = self.encoder_ is None or get_tags(learner).input_tags.sparse
+        # A frame of sparse columns is slow to slice, so members get it as one matrix.
+        self._keeps_frame = isinstance(X, pd.DataFrame) and not any(
+            isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes
+        )
+        if isinstance(X, pd.DataFrame):
+            read_inputs(self, X, reset=True)
+        X = self._passed_on(X)
+        return learner, self._in_layout(self.encoder_.fit_transform(X) if self.encoder_ else X), Y
+
+    def _read(self, X: Any) -> Any:
+        """New inputs in the form in which the members saw the training inputs."""
+        matrix = read_inputs(self, X, reset=False)
+        nominal = any(levels is not None for levels in self.categories_)
+        if nominal or (self._keeps_frame and not sparse.issparse(X)):
+            names = getattr(self, "feature_names_in_", None)
+            X = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names)
+        else:
+            X = matrix
+        return self._in_layout(self.encoder_.transform(X) if self.encoder_ else X)
+
+    def _passed_on(self, X: Any) -> Any:
+        return X if self._keeps_frame else compact(X)
+
+    def _in_layout(self, X: Any) -> Any:
+        return X if self._takes_sparse else dense(X)
+
+
+def _split_encoder(learner: Any) -> tuple[Encoder | None, Any]:
+    """The `Encoder` that opens a pipeline, if one does, and the rest."""
+    if isinstance(learner, Pipeline) and len(learner) > 1 and isinstance(learner[0], Encoder):
+        return clone(learner[0]), learner[1] if len(learner) == 2 else learner[1:]
+    return None, learner
+
+
+def gives_probabilities(ensemble: MemberEnsemble) -> bool:
+    """Whether the base learner has ``predict_proba``, for use with ``available_if``."""
+    return hasattr(ensemble._learner(), "predict_proba")
+
+
+def fit_member(learner: Any, X: Any, y: np.ndarray, rng: np.random.RandomState) -> Any:
+    """A seeded clone of ``learner`` fitted on the class codes ``y``.
+
+    If there is one class, a constant answer stands in. A learner that asks for more neighbours
+    than there are rows uses them all.
+    """
+    if (y == y[0]).all():
+        return DummyClassifier().fit(None, y)
+    member = seeded(learner, rng)
+    too_many = [
+        key
+        for key, value in member.get_params().items()
+        if key.split("__")[-1] == "n_neighbors" and value > len(y)
+    ]
+    return member.set_params(**dict.fromkeys(too_many, len(y))).fit(X, y)
+
+
+def class_scores(member: Any, X: Any, n_classes: int) -> np.ndarray:
+    """Rows × class codes: each row sums to 1, and a class that ``member`` never saw gets 0.
+
+    A learner without probabilities gives the softmax of its decision function, or else its vote.
+    """
+    if hasattr(member, "predict_proba"):
+        known = member.predict_proba(X)
+    elif hasattr(member, "decision_function"):
+        margins = member.decision_function(X)
+        if margins.ndim == 1:
+            margins = np.column_stack([np.zeros_like(margins), margins])
+        known = special.softmax(margins, axis=1)
+    else:
+        known = member.predict(X)[:, None] == member.classes_
+    scores = np.zeros((X.shape[0], n_classes))
+    scores[:, member.classes_] = known
+    return scores
