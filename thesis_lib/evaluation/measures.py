@@ -88,7 +88,7 @@ def score(truth: Any, predicted: Any, scores: Any = None, task: str = "auto") ->
     return _score_classes(true.iloc[:, 0], answer.iloc[:, 0], scores)
 
 
-def is_whole(column: pd.Series) -> bool:
+def _is_whole(column: pd.Series) -> bool:
     """Whether a column's known values are whole numbers."""
     return pd.api.types.is_numeric_dtype(column) and not (column.dropna().astype(float) % 1).any()
 
@@ -123,7 +123,7 @@ def _task_of(true: pd.DataFrame, answer: pd.DataFrame, flat: bool) -> str:
     if true.shape[1] > 1 or (binary and not flat):
         return "labels" if binary else "targets"
     columns = true.iloc[:, 0], answer.iloc[:, 0]
-    fractions = any(pd.api.types.is_numeric_dtype(c) and not is_whole(c) for c in columns)
+    fractions = any(pd.api.types.is_numeric_dtype(c) and not _is_whole(c) for c in columns)
     return "targets" if fractions else "single"
 
 
@@ -169,7 +169,7 @@ def _score_targets(true: pd.DataFrame, answer: pd.DataFrame) -> dict[str, float]
         if pd.api.types.is_numeric_dtype(column):
             truth, predicted = truth.astype(float), predicted.astype(float)
             errors[f"rmse[{name}]"] = float(np.sqrt(np.mean((truth - predicted) ** 2)))
-            if not is_whole(column):
+            if not _is_whole(column):
                 continue
             predicted = np.floor(predicted + 0.5)
         accuracies[f"accuracy[{name}]"] = float(np.mean(truth == predicted))

@@ -1,0 +1,132 @@
+"""``thesis compare``: from a data set to a ranked table and a folder of results."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from ..data.dataset import Dataset
+from ..display.output import as_png, figure_of
+from ..display.roc import plot_roc
+from ..display.scores import plot_scores, with_spread
+from ..display.style import use_style
+from ..errors import InputError
+from ..evaluation import result_files
+from ..evaluation.engine import FailedFitWarning, compare
+from ..evaluation.measures import THESIS_MEASURES, higher_is_better, title
+from ..evaluation.methods import BASELINE, LEARNERS, PAIRINGS, SPECIALISED, command_name, find
+from ..evaluation.results import Result
+from ..evaluation.statistics import LEVEL, against
+from ..evaluation.tasks import task_of, view_for
+from ..models.baseline import is_quantity
+
+_TREES = ["clustering tree", "clustering forest"]
+_DEFAULT_METHODS = {
+    "labels": [*PAIRINGS, *SPECIALISED, "tuned blend"],
+    "targets": [*_TREES, *LEARNERS],
+    "single": [*_TREES, *LEARNERS, "RBF network"],
+}
+_PRINTED_MEASURES = {
+    "labels": [*THESIS_MEASURES, "hamming_loss", "macro_auc"],
+    "targets": ["mean_accuracy", "exact_match", "rmse"],
+    "single": ["balanced_accuracy", "macro_f1", "auc"],
+}
+_TASKS_IN_WORDS = {
+    "labels": "multi-label (each row has a set of 0/1 labels)",
+    "targets": "multi-target (the values are predicted as they are)",
+    "single": "one class a row",
+}
+_RANKING_FIGURE = "ranking.png"
+
+
+def run_comparison(
+    ds: Dataset,
+    methods: list[str] | None,
+    folds: int,
+    seed: int,
+    out: Path | None,
+    jobs: int,
+    fresh: bool,
+    scheduler: str | None,
+    source: Path | None = None,
+) -> int:
+    """Compare, print and save. Returns 1 if a fit failed, else 0. ``source`` is the data's file."""
+    names = [find(name).name for name in methods or []]
+    task = task_of(ds, needs_labels=any(find(name).tasks == ("labels",) for name in names))
+    names = list(dict.fromkeys([*(names or _default_methods(ds, task)), BASELINE]))
+    folder = out or Path("results") / f"compare-{command_name(ds.name)[:50] or 'data'}"
+    _check_folder(folder, names, source)
+    n_rows = len(view_for(ds, task)[0])
+
+    print(ds.describe())
+    grouped = ", each group in one fold" if ds.groups is not None else ""
+    print(f"\nTask: {_TASKS_IN_WORDS[task]}.")
+    print(
+        f"{len(names)} methods on {n_rows:,} rows; {folds} folds{grouped}; seed {seed}.", flush=True
+    )
+    with warnings.catch_warnings(action="ignore", category=FailedFitWarning):  # printed below
+        cache = "fresh" if fresh else True
+        result = compare(
+            ds, names, folds, seed, task, n_jobs=jobs, cache=cache, scheduler=scheduler
+        )
+
+    print(f"\n{_ranking(result)}\n", *result.failure_lines(), sep="\n", flush=True)
+    result_files.save(result, folder, partial(_save_figures, result))
+    print(f"Scores, predictions, figures and the run's record are in {folder}")
+    return 0 if result.failures.empty else 1
+
+
+def _default_methods(ds: Dataset, task: str) -> list[str]:
+    """The single-target learners are classifiers, so they sit out where a target is a quantity."""
+    quantities = task == "targets" and any(is_quantity(column) for _, column in ds.Y.items())
+    return _TREES if quantities else _DEFAULT_METHODS[task]
+
+
+def _roc_files(methods: list[str]) -> dict[str, str]:
+    return {name: f"roc-{stem}.png" for name, stem in result_files.file_stems(methods).items()}
+
+
+def _check_folder(folder: Path, methods: list[str], source: Path | None) -> None:
+    """Refuse now what could not be saved after the fits."""
+    figures = [f"figures/{name}" for name in (_RANKING_FIGURE, *_roc_files(methods).values())]
+    replaced = result_files.check_folder(folder, [*result_files.file_names(methods), *figures])
+    if source and source.is_file() and any(source.samefile(folder / name) for name in replaced):
+        raise InputError(f"The results would replace the data, {source}; choose another --out.")
+
+
+def _ranking(result: Result) -> str:
+    """The table, best method first, and a key to it."""
+    main = result.main_measure
+    others = [m for m in _PRINTED_MEASURES[result.task] if m in result.measures and m != main]
+    ranked = result.ranked()
+    gains = against(result, BASELINE, main)
+    gain = gains["difference"] if higher_is_better(main) else -gains["difference"]
+    stars = (gains["adjusted p"] < LEVEL).map({True: "*", False: " "})
+    table = pd.concat(
+        [
+            with_spread(result, [main]),
+            (gain.dropna().map("{:+.3f}".format) + stars[gain.notna()].astype(str)).rename("gain"),
+            ranked[others],
+        ],
+        axis=1,
+    ).loc[ranked.index]
+    text = table.rename(columns=title).rename_axis(index=None, columns=None)
+    return (
+        f"{text.to_string(float_format='{:.3f}'.format, na_rep='')}\n\n"
+        f"Means over the folds, ± their standard deviation. The gain in {title(main)} is over "
+        f"'{BASELINE}', which\nignores the inputs; * marks one that luck is unlikely to explain "
+        "(corrected t-test, Holm, 5 %)."
+    ).replace("±", "+/-")  # a console that is not UTF-8 can print this too
+
+
+def _save_figures(result: Result, folder: Path) -> None:
+    plt.switch_backend("agg")
+    use_style()
+    folder.mkdir()
+    (folder / _RANKING_FIGURE).write_bytes(as_png(figure_of(plot_scores(result)))[0])
+    has_curves = result.auc().notna().any(axis=1)
+    for method, name in _roc_files(result.methods).items():
+        if has_curves[method]:
+            (folder / name).write_bytes(as_png(figure_of(plot_roc(result, method)))[0])

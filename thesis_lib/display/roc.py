@@ -1,0 +1,142 @@
+"""ROC curves of out-of-fold scores. The rows of all folds make one curve."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
+
+from ..errors import InputError
+from ..evaluation.ranking import auc
+from ..evaluation.results import Result
+from .style import GREY, WIDTH, look, plain, series
+
+Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # name -> (is the row positive, its score)
+MOST_CURVES = 8  # of more labels, the most frequent are drawn
+LONGEST_NAME = 26
+
+
+def _short(name: str, length: int = LONGEST_NAME) -> str:
+    """Long names lose their middle, since questionnaire items often differ only at the end."""
+    half = length // 2
+    return plain(name if len(name) <= length else f"{name[:half]}…{name[1 - half :]}")
+
+
+def plot_curves(
+    curves: Curves, ax: Axes | None = None, styles: Mapping[str, dict[str, Any]] | None = None
+) -> Axes:
+    """A ROC curve for each entry, with its AUC in the legend. The diagonal is guessing."""
+    ax = ax or plt.subplots(figsize=(4.2, 4.2))[1]
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle="-", linewidth=0.5)
+    lines, labels = [], []
+    for position, (name, (truth, scores)) in enumerate(curves.items()):
+        area = auc(truth, scores)
+        x, y = ([], []) if np.isnan(area) else roc_curve(truth, scores)[:2]
+        style = (styles or {}).get(name) or series(position)
+        marks = {"markevery": (0.05 + 0.03 * position, 0.3), "markersize": 4, "linewidth": 1.2}
+        lines += ax.plot(*_evenly(x, y), **marks | style)
+        labels.append(f"{_short(name)}  " + ("one class" if np.isnan(area) else f"{area:.3f}"))
+    if lines:
+        layout: Any = {"fontsize": 8, "title_fontsize": 8, "labelspacing": 0.25, "borderaxespad": 0}
+        ax.legend(lines, labels, title="AUC", loc="lower right", alignment="right", **layout)
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
+    ax.set(xlabel="false positive rate", ylabel="true positive rate")
+    return ax
+
+
+def _evenly(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The same curve with points along its straight stretches too, where markers can sit."""
+    if not len(x):
+        return x, y
+    along = np.union1d(x + y, np.linspace(0, 2, 101))
+    return np.interp(along, x + y, x), np.interp(along, x + y, y)
+
+
+def _curves_of(result: Result, method: str) -> Curves:
+    """A method's curves; none if it gives no scores or failed in any fold."""
+    its = result.select([method])
+    return its.predictions[method].curves() if its.failures.empty else {}
+
+
+def _most_frequent(curves: Curves) -> list[str]:
+    frequent = sorted(curves, key=lambda name: -curves[name][0].sum())[:MOST_CURVES]
+    return [name for name in curves if name in frequent]
+
+
+def plot_roc(result: Result, method: str, ax: Axes | None = None) -> Axes:
+    """One method's curve for each label, or for the most frequent if there are over eight."""
+    curves = _curves_of(result, method)
+    shown = _most_frequent(curves)
+    ax = plot_curves({name: curves[name] for name in shown}, ax)
+    part = f"\n{len(shown)} most frequent of {len(curves)}" if len(shown) < len(curves) else ""
+    ax.set_title(plain(method) + part)
+    if not curves:
+        ax.text(0.3, 0.7, "no scores", ha="center", color=GREY)
+    return ax
+
+
+def plot_roc_methods(
+    result: Result,
+    methods: Iterable[str] | None = None,
+    target: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each method's curve for one label or class: ``target``, or else the first."""
+    scored = {m: curves for m in methods or result.methods if (curves := _curves_of(result, m))}
+    targets = list(next(iter(scored.values()), {}))
+    if target is not None and targets and target not in targets:
+        raise InputError(f"target must be one of {targets!r:.200}, not {target!r}.")
+    chosen = {m: curves[targets[0] if target is None else target] for m, curves in scored.items()}
+    return plot_curves(chosen, ax, {method: look(method) for method in chosen})
+
+
+def _panels(n_panels: int, n_columns: int, extra_height: float = 0) -> tuple[Figure, list[Axes]]:
+    n_rows, side = math.ceil(n_panels / n_columns), min(WIDTH / n_columns, 3.5)
+    size = (side * n_columns, side * n_rows + 0.35 + extra_height)
+    figure = plt.figure(figsize=size)
+    return figure, [figure.add_subplot(n_rows, n_columns, n + 1) for n in range(n_panels)]
+
+
+def _label_edges(axes: list[Axes], n_columns: int) -> None:
+    """Keep the axis labels of the left and the bottom panels only."""
+    for n, ax in enumerate(axes):
+        ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        if n % n_columns:
+            ax.set(ylabel="", yticklabels=[])
+        if n + n_columns < len(axes):
+            ax.set(xlabel="", xticklabels=[])
+
+
+def plot_roc_panels(result: Result, methods: Iterable[str]) -> Figure:
+    """`plot_roc` in a panel for each method."""
+    methods = list(methods)
+    n_columns = 2 if len(methods) == 4 else min(len(methods), 3)
+    figure, axes = _panels(len(methods), n_columns)
+    for method, ax in zip(methods, axes, strict=True):
+        plot_roc(result, method, ax)
+    _label_edges(axes, n_columns)
+    return figure
+
+
+def plot_roc_by_target(result: Result, methods: Iterable[str]) -> Figure:
+    """A panel for each label, with a curve for each method and one key to the methods."""
+    scored = {method: curves for method in methods if (curves := _curves_of(result, method))}
+    targets = _most_frequent(next(iter(scored.values()), {}))
+    n_columns = 2 if len(targets) in (1, 2, 4) else 3
+    figure, axes = _panels(len(targets), n_columns, extra_height=0.4)
+    styles = {method: look(method) for method in scored}
+    for target, ax in zip(targets, axes, strict=True):
+        plot_curves({method: curves[target] for method, curves in scored.items()}, ax, styles)
+        ax.set_title(_short(target))
+        legend: Any = ax.get_legend()
+        for method, text in zip(scored, legend.get_texts(), strict=True):
+            text.set_text(text.get_text().removeprefix(_short(method)).strip())
+    _label_edges(axes, n_columns)
+    if axes:
+        names = [plain(method) for method in scored]
+        figure.legend(axes[0].lines[1:], names, loc="outside upper center", ncols=3)
+    return figure

@@ -1,0 +1,99 @@
+"""Tables and plots of a comparison's scores."""
+
+from collections.abc import Iterable
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..evaluation.measures import higher_is_better, title
+from ..evaluation.methods import BASELINE, LEARNERS, TRANSFORMS, pairing_name
+from ..evaluation.results import Result
+from .style import GREY, WIDTH, look, plain
+
+
+def with_spread(result: Result, measures: Iterable[str] | None = None) -> pd.DataFrame:
+    """Methods × measures as text: the mean ± the standard deviation over folds."""
+    means = result.table(measures)
+    spreads = result.spread(means.columns)
+    text = means.map(lambda mean: "–" if np.isnan(mean) else f"{mean:.3f}")
+    text += spreads.map(lambda sd: "" if np.isnan(sd) else f" ± {sd:.3f}")
+    text.loc[text.index.isin(result.failures["method"])] = "failed"
+    return text
+
+
+def pairing_table(result: Result, measure: str, spread: bool = False) -> pd.DataFrame:
+    """Learners × transforms for one measure: means, or with ``spread`` the text mean ± SD."""
+    values = (with_spread(result, [measure]) if spread else result.table([measure]))[measure]
+    columns = {t: [values.get(pairing_name(t, name)) for name in LEARNERS] for t in TRANSFORMS}
+    return pd.DataFrame(columns, pd.Index(list(LEARNERS), name="learner"))
+
+
+def measure_label(measure: str, separator: str = " ") -> str:
+    """An axis label that names the measure and the better direction."""
+    direction = "higher" if higher_is_better(measure) else "lower"
+    return f"{plain(title(measure))}{separator}({direction} is better)"
+
+
+def _height(n_rows: int) -> float:
+    return 1.0 + 0.22 * n_rows
+
+
+def _dots(result: Result, measure: str, order: list[str], ax: Axes) -> None:
+    means, spreads = result.table([measure])[measure], result.spread([measure])[measure]
+    failed = set(result.failures["method"])
+    for y, method in enumerate(order):
+        if method in failed:
+            ax.text(0.02, y, "failed", va="center", color=GREY, transform=ax.get_yaxis_transform())
+        else:
+            style = look(method) | {"linestyle": "none", "elinewidth": 1}
+            ax.errorbar(means[method], y, xerr=np.nan_to_num(spreads[method]), **style)
+    if BASELINE in means and BASELINE not in failed:
+        ax.axvline(means[BASELINE], color=GREY, linestyle=":", linewidth=1)
+    ax.set_yticks(range(len(order)), [plain(method) for method in order])
+    ax.set_ylim(len(order) - 0.4, -0.6)
+    ax.grid(axis="y")
+
+
+def plot_scores(result: Result, measure: str | None = None, ax: Axes | None = None) -> Axes:
+    """Sorted dots with ±1 standard deviation over folds. A dotted line marks the baseline."""
+    measure = measure or result.main_measure
+    order = result.ranked(measure).index.tolist()
+    ax = ax or plt.subplots(figsize=(WIDTH, _height(len(order))))[1]
+    _dots(result, measure, order, ax)
+    bars = "; mean ± SD over folds" if len(result.fold_sizes) > 1 else ""
+    ax.set_xlabel(measure_label(measure) + bars)
+    return ax
+
+
+def plot_measures(result: Result, measures: Iterable[str]) -> Figure:
+    """`plot_scores` with a panel for each measure. The first measure orders the methods."""
+    measures = list(measures)
+    order = result.ranked(measures[0]).index.tolist()
+    size = (WIDTH, _height(len(order)) + 0.15)
+    figure, axes = plt.subplots(1, len(measures), sharey=True, squeeze=False, figsize=size)
+    for measure, ax in zip(measures, axes[0], strict=True):
+        _dots(result, measure, order, ax)
+        ax.set_xlabel(measure_label(measure, "\n"))
+        ax.locator_params(axis="x", nbins=4)
+    return figure
+
+
+def plot_confusion(counts: pd.DataFrame, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """A table of true × predicted counts, shaded by each cell's share of its row."""
+    side = min(WIDTH, 1.6 + 0.45 * len(counts))
+    ax = ax or plt.subplots(figsize=(side + 0.3, side))[1]
+    values = counts.to_numpy()
+    shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), number in np.ndenumerate(values):
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        ax.text(column, row, f"{number:,}", ha="center", va="center", color=colour)
+    ax.set_xticks(range(counts.shape[1]), [plain(name) for name in counts.columns])
+    ax.set_yticks(range(counts.shape[0]), [plain(name) for name in counts.index])
+    ax.set(xlabel="predicted", ylabel="true", title=plain(title or ""))
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return ax

@@ -1,0 +1,93 @@
+"""Where the fits run: in this process, in local workers, or on a Dask cluster."""
+
+import math
+import time
+import warnings
+from collections.abc import Generator, Iterator
+from concurrent.futures import BrokenExecutor
+from typing import Any
+
+import joblib
+
+from ..errors import InputError
+from .fitting import Fit, Job, failed
+
+Finished = Generator[tuple[int, Fit], None, None]
+
+# A worker needs seconds to import its libraries, which is longer than many comparisons take. So
+# on small data a process fits by itself until it has spent about that long, over all its calls.
+SMALL_DATA = 100_000  # cells of X
+_seconds_left_alone = 2.0
+
+
+def run_jobs(jobs: dict[int, Job], n_jobs: int, scheduler: str | None) -> Finished:
+    """Yield each job's number and fit as soon as it is finished."""
+    if scheduler is not None:
+        yield from _on_cluster(jobs, scheduler)
+        return
+    global _seconds_left_alone
+    waiting, workers = dict(jobs), joblib.effective_n_jobs(n_jobs)
+    for number, job in jobs.items():
+        brief = n_jobs < 0 and math.prod(job.X.shape) <= SMALL_DATA and _seconds_left_alone > 0
+        if workers > 1 and len(jobs) > 1 and not brief:
+            break
+        started = time.perf_counter()
+        fit = waiting.pop(number).run()
+        _seconds_left_alone -= time.perf_counter() - started
+        yield number, fit
+    yield from _in_workers(waiting, workers)
+
+
+def _in_workers(waiting: dict[int, Job], workers: int) -> Finished:
+    """Run in parallel. If a worker dies, the jobs under way run singly, to find the culprit."""
+    suspects = 0
+    while waiting:
+        batch = dict([next(iter(waiting.items()))]) if suspects else dict(waiting)
+        try:
+            for number, fit in _dispatch(batch, backend="loky", n_jobs=workers):
+                del waiting[number]
+                yield number, fit
+        except BrokenExecutor as error:
+            if not suspects:
+                suspects = 2 * workers
+                continue
+            (number,) = batch
+            del waiting[number]
+            reason = f"its worker process died, perhaps for lack of memory ({error})"
+            yield number, failed(reason)
+        suspects = max(suspects - 1, 0)
+
+
+def _on_cluster(jobs: dict[int, Job], address: str) -> Finished:
+    """Each task carries its data, so Dask can run it again elsewhere if its worker is lost."""
+    if not jobs:
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A scheduler needs Dask: pip install 'thesis-lib[cluster]'.") from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from None
+    with client, joblib.parallel_config(backend="dask", client=client):
+        yield from _dispatch(jobs, n_jobs=-1)
+
+
+def _run(number: int, job: Job) -> tuple[int, Fit]:
+    with joblib.parallel_config(backend="sequential"):  # the cores are taken by the other fits
+        return number, job.run()
+
+
+def _dispatch(jobs: dict[int, Job], **where: Any) -> Iterator[tuple[int, Fit]]:
+    parallel = joblib.Parallel(
+        return_as="generator_unordered", batch_size=1, mmap_mode="c", **where
+    )
+    finished = parallel(joblib.delayed(_run)(number, job) for number, job in jobs.items())
+    try:
+        for pair in finished:  # noqa: UP028  `yield from` would close it before the line below
+            yield pair
+    finally:
+        # Closing it early, as on Ctrl-C, kills the workers. joblib warns of the unused results.
+        with warnings.catch_warnings(action="ignore"):
+            finished.close()

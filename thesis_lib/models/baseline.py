@@ -1,0 +1,118 @@
+"""The answer that ignores the inputs. A method that cannot beat it has learned nothing."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length
+
+from .base import read_labels
+from .inputs import TakesRawInputs, dense, read_inputs
+from .set_measures import named_measure
+
+MOST_NUMBERED_CLASSES = 20
+
+
+class ConstantBaseline(TakesRawInputs, ClassifierMixin, BaseEstimator):
+    """Give every row the same answer, the best one for the training rows.
+
+    For 0/1 labels that is the k most frequent labels, with the k that does best on ``measure``
+    (the smallest on a tie). For any other target it is the most frequent value, or the mean of
+    a column of quantities (numbers with fractions, or with over 20 values).
+
+    Parameters
+    ----------
+    measure : str
+        The set measure that chooses k. "hamming_loss" gives each label its majority value.
+
+    Attributes
+    ----------
+    answer_ : ndarray of shape (n_targets,), or a scalar after a 1-D ``y``
+    shares_ : ndarray or None
+        How often each label, or each of ``classes_``, occurs. None for several other targets.
+
+    Examples
+    --------
+    >>> Y = [[1, 0, 0], [1, 1, 0], [0, 1, 0], [1, 0, 1]]
+    >>> ConstantBaseline().fit(np.zeros((4, 1)), Y).predict([[7]]).tolist()
+    [[1, 1, 0]]
+    """
+
+    def __init__(self, measure: str = "accuracy") -> None:
+        self.measure = measure
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        tags.classifier_tags.multi_label = True
+        tags.classifier_tags.poor_score = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the answer from ``y``: 0/1 labels, several targets or one class a row."""
+        if y is None:
+            raise ValueError("ConstantBaseline requires y to be passed, but the target y is None.")
+        X = read_inputs(self, X, reset=True)
+        check_consistent_length(X, y)
+        y = y if isinstance(y, pd.DataFrame) else np.asarray(dense(y))
+        table = pd.DataFrame(y).infer_objects()
+        self.shares_: np.ndarray | None = None
+        if y.ndim == 1:
+            self.classes_, counts = np.unique(y[pd.notna(y)], return_counts=True)
+            self.answer_, self.shares_ = self.classes_[counts.argmax()], counts / counts.sum()
+        elif (table.isin([0, 1]) | table.isna()).to_numpy().all():
+            labels = read_labels(self, X, y)[1]
+            self.answer_, self.shares_ = _best_set(labels, self.measure), labels.mean(axis=0)
+        else:
+            self.answer_ = pd.Series([_typical(column) for _, column in table.items()]).to_numpy()
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The answer, once for each row."""
+        n_rows = read_inputs(self, X, reset=False).shape[0]
+        return np.repeat([self.answer_], n_rows, axis=0)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The training share of each label or class, once for each row."""
+        n_rows = read_inputs(self, X, reset=False).shape[0]
+        if self.shares_ is None:
+            raise ValueError("Probabilities need 0/1 labels or one target, not several targets.")
+        return np.repeat([self.shares_], n_rows, axis=0)
+
+
+def _best_set(labels: np.ndarray, name: str) -> np.ndarray:
+    """Add labels from the most frequent down, and keep the set that measured best."""
+    measure = named_measure(name)
+    n_rows, n_labels = labels.shape
+    sizes, frequencies = labels.sum(axis=1), labels.sum(axis=0)
+    order = np.argsort(-frequencies, kind="stable")
+    chosen, found = np.zeros(n_labels, dtype=int), np.zeros(n_rows, dtype=int)
+    values = []
+    for k in range(n_labels + 1):
+        if k:
+            chosen[order[k - 1]] = 1
+            found += labels[:, order[k - 1]]
+        if measure.per == "row":
+            values.append(measure.formula(found, k - found, sizes - found, n_labels))
+        else:
+            tp = chosen * frequencies
+            values.append(measure.formula(tp, chosen * n_rows - tp, frequencies - tp, n_rows))
+    best = np.argmax(values) if measure.higher_is_better else np.argmin(values)
+    chosen[order[best:]] = 0
+    return chosen
+
+
+def _typical(column: pd.Series) -> Any:
+    known = column.dropna()
+    if known.empty:
+        raise ValueError(f"Target {column.name!r} has no known value to learn from.")
+    return known.mean() if is_quantity(known) else known.mode().iloc[0]
+
+
+def is_quantity(target: pd.Series) -> bool:
+    """Whether a target's numbers are amounts, not classes: they have fractions, or are many."""
+    if not pd.api.types.is_numeric_dtype(target):
+        return False
+    values = target.dropna().unique().astype(float)
+    return len(values) > MOST_NUMBERED_CLASSES or bool((values % 1).any())
