@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -41,8 +40,11 @@ def _section(title: str, columns: list[tuple[str, str]]) -> Iterator[str]:
     """One line for each description, with the columns that it fits."""
     if columns:
         yield f"{title} ({len(columns):,})"
-    for text, alike in groupby(sorted(columns, key=lambda pair: pair[1]), lambda pair: pair[1]):
-        yield f"  {listed((name for name, _ in alike), most=60)}: {text}"
+    alike: dict[str, list[str]] = {}
+    for name, text in columns:
+        alike.setdefault(text, []).append(name)
+    for text, names in alike.items():
+        yield f"  {listed(names, most=60)}: {text}"
 
 
 def _type(dtype: object) -> str:

@@ -1,0 +1,194 @@
+"""From a column's cells to numbers or categories. Where the cells leave a doubt, we ask."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from thesis_lib.data.description import listed
+from thesis_lib.data.numerals import decimal_marks, readings
+from thesis_lib.data.options import Options, fold, items, tidy
+from thesis_lib.data.scales import show
+from thesis_lib.data.table import Table
+from thesis_lib.errors import InputError
+
+# Never an answer, in any column.
+GAPS = frozenset({"", "?", "#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"})
+# A gap among numbers, yes/no answers or declared levels, but a category among other text.
+GAP_WORDS = frozenset({"na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", ".", "-", "--", "–", "—"})
+YES_NO = {
+    **dict.fromkeys(["1", "yes", "y", "true", "t", "da", "ano", "ja", "oui", "sí"], 1),
+    **dict.fromkeys(["0", "no", "n", "false", "f", "ne", "nein", "non"], 0),
+}
+STRAY_SHARE = 0.1  # fewer odd cells than this are slips, and do not make a column nominal
+
+
+def is_number(value: object) -> bool:
+    return types.is_number(value) and not types.is_bool(value)
+
+
+def spell(value: object) -> str:
+    """A cell as text."""
+    if isinstance(value, float | np.floating):
+        return show(float(value))
+    return tidy(str(value))
+
+
+def key(text: str) -> str:
+    """The form in which a cell is compared with a level or a code: ``2.0`` and ``2,0`` are 2."""
+    folded = fold(text)
+    try:
+        return show(float(folded.replace(",", "."))) if folded[-1:].isdigit() else folded
+    except ValueError:
+        return folded
+
+
+def each_value(column: pd.Series, function: object) -> pd.Series:
+    """``column.map(function)``, called once for each distinct value. Gaps stay gaps."""
+    codes, values = pd.factorize(column)
+    mapped = pd.Series([*values], dtype=object).map(function)
+    return mapped.reindex(codes).set_axis(column.index).rename(column.name)
+
+
+def as_text(column: pd.Series, options: Options, answers: Sequence[str] = ()) -> pd.Series:
+    """The cells as tidy text, with NaN for gaps; the given ``answers`` are never gaps."""
+    gaps = (GAPS - set(map(key, answers))) | set(map(key, items(options.missing)))
+    return each_value(column, lambda v: None if key(spell(v)) in gaps else spell(v)).astype("str")
+
+
+def read_column(table: Table, name: str, options: Options, *, target: bool = False) -> pd.Series:
+    """The column as numbers if it holds numbers, and as a categorical otherwise."""
+    column = table.frame[name]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = set(map(key, items(options.missing)))
+        gaps = [value for value in column.cat.categories if key(spell(value)) in codes]
+        return column.cat.remove_categories(gaps) if gaps else column
+    if types.is_complex_dtype(column):
+        raise InputError(f"Column {name!r} holds complex numbers; name it in ignore.")
+    if types.is_numeric_dtype(column):
+        return _finished_numbers(table, column, options)
+    numbers = _plain_numbers(table, column, options)
+    if numbers is None:
+        numbers = _written_numbers(table, column, options, 0.5 if target else STRAY_SHARE)
+    if numbers is None:
+        return as_categories(table, as_text(column, options))
+    return _finished_numbers(table, numbers, options)
+
+
+def as_categories(table: Table, text: pd.Series) -> pd.Series:
+    """Text as a categorical. Spellings that differ only in letter case become the commonest."""
+    commonest: dict[str, str] = {}
+    spellings = text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    for spelling in spellings:
+        commonest.setdefault(spelling.casefold(), spelling)
+    if merged := sorted(set(spellings) - set(commonest.values())):
+        text = text.replace({spelling: commonest[spelling.casefold()] for spelling in merged})
+        table.notes.append(
+            f"In {text.name}, letter case was ignored in {listed(merged)}; "
+            "name the column in nominal to keep every spelling."
+        )
+    if (words := commonest.keys() - GAP_WORDS) and words <= YES_NO.keys():
+        commonest = {word: commonest[word] for word in words}
+    if kept := sorted(commonest[word] for word in commonest.keys() & (GAP_WORDS | {"none"})):
+        table.notes.append(
+            f"In {text.name}, {listed(kept)} is a category; name it in missing if it is a gap."
+        )
+    categories = [commonest[word] for word in sorted(commonest)]
+    return text.where(text.isin(categories)).astype(pd.CategoricalDtype(categories))
+
+
+def as_nominal(table: Table, name: str, options: Options) -> pd.Series:
+    """A column that is known to be nominal: every spelling is a category, codes get their names."""
+    column = table.frame[name]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return read_column(table, name, options).cat.as_unordered()
+    text = as_text(column, options)
+    values = pd.Series(text.dropna().unique(), dtype="str")
+    number = dict(zip(values, pd.to_numeric(values, errors="coerce").fillna(np.inf), strict=True))
+    order = sorted(values, key=lambda value: (number[value], value))
+    names = {value: table.levels.get(name, {}).get(number[value], value) for value in order}
+    return text.map(names).astype(pd.CategoricalDtype(list(dict.fromkeys(names.values()))))
+
+
+def level_numbers(table: Table, name: str, levels: list[str], options: Options) -> pd.Series:
+    """Each cell's place among ``levels``, from 1; NaN for a gap and 0 for any other value."""
+    place = {key(level): float(i) for i, level in enumerate(levels, 1)}
+    for code, label in table.levels.get(name, {}).items():
+        if key(label) in place:
+            place.setdefault(show(code), place[key(label)])
+    text = as_text(table.frame[name], options, levels)
+    return each_value(
+        text, lambda value: place.get(key(value), np.nan if key(value) in GAP_WORDS else 0.0)
+    ).astype(float)
+
+
+def _plain_numbers(table: Table, column: pd.Series, options: Options) -> pd.Series | None:
+    """The quick way, for text that a program wrote."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    decimal = options.decimal or table.decimal
+    doubt = decimal == "," or (decimal is None and table.doubt_point)
+    if doubt and column.str.contains(".", regex=False).any():
+        return None
+    try:
+        return column.mask(column == "").astype("float64[pyarrow]").astype(float)
+    except ValueError:
+        return None
+
+
+def _written_numbers(
+    table: Table, column: pd.Series, options: Options, stray_share: float
+) -> pd.Series | None:
+    """The column as numbers, or None if it is one of words."""
+    codes, values = pd.factorize(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(values))
+    text = pd.Series(values).astype("str").str.strip()
+    both = readings(text)
+    if column.dtype == object:
+        exact = np.array([is_number(value) for value in values], dtype=bool)
+        both[exact] = np.asarray(values[exact], dtype=float)[:, None].repeat(2, axis=1)
+
+    def fault(wrong: pd.Series, problem: str) -> InputError:
+        return table.fault(column, np.isin(codes, np.flatnonzero(wrong)), problem)
+
+    words = text[both.isna().all(axis=1)].map(key)
+    strays = words[~words.isin(GAPS | GAP_WORDS | set(map(key, items(options.missing))))]
+    n_strays, n_numbers = counts[strays.index].sum(), counts.sum() - counts[words.index].sum()
+    if n_numbers == 0:
+        return None
+    if n_strays:
+        few = n_strays <= max(stray_share * (n_strays + n_numbers), n_numbers >= 3)
+        if not few and set(strays) != {"none"}:
+            return None
+        raise fault(
+            text.index.isin(strays.index),
+            "is not a number, as the others are. Correct it, name it in missing if it is a gap, "
+            "or name the column in nominal or ignore.",
+        )
+    marks = decimal_marks(both)
+    decimal = options.decimal or (marks[0] if len(marks) == 1 else None if marks else table.decimal)
+    if decimal is None:
+        doubtful = both.notna().all(axis=1) & (both["."] != both[","])
+        if not marks and not table.doubt_point:
+            doubtful &= text.str.contains(",")
+        if doubtful.any():
+            raise fault(
+                doubtful,
+                "can be read with decimals or with thousands. Give decimal='.' or decimal=','.",
+            )
+    numbers = both[decimal or "."].fillna(both["."]).fillna(both[","])
+    return numbers.reindex(codes).set_axis(column.index).rename(column.name)
+
+
+def _finished_numbers(table: Table, column: pd.Series, options: Options) -> pd.Series:
+    """Finite floats, with NaN for the codes that stand for a gap."""
+    codes = readings(pd.Series(items(options.missing), dtype="str")) if options.missing else None
+    if not isinstance(column.dtype, pd.SparseDtype):
+        column = column.astype(float)
+    values = column.to_numpy()
+    if np.isinf(values).any():
+        raise table.fault(column, np.isinf(values), "is not a finite number; leave the cell empty.")
+    if codes is not None and (gaps := np.isin(values, codes["."].fillna(codes[","]))).any():
+        return column.mask(gaps)
+    return column

@@ -1,0 +1,184 @@
+"""Tables as people lay them out, in text files and spreadsheets: titles, a header, rows, notes."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import pandas as pd
+
+from thesis_lib.data import limits
+from thesis_lib.data.cells import spell
+from thesis_lib.data.description import listed
+from thesis_lib.data.numerals import decimal_marks, readings
+from thesis_lib.data.options import Options, fold, items
+from thesis_lib.data.table import Table
+from thesis_lib.data.text import read_bytes, read_text
+from thesis_lib.errors import InputError
+
+Row = tuple[int, Sequence[object]]  # where it stands in the file, and its cells
+
+SEPARATORS = ",;\t|"
+HEAD = 100  # rows in which the header is looked for
+BATCH = 10_000
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|skupaj|vsota|povprečje|celkem|průměr):?")
+
+
+def read_delimited(path: Path, options: Options) -> Table:
+    """CSV and its relatives. The separator is the one that gives the most rows of one width."""
+    text = read_text(path, options.encoding)
+    head = "\n".join(text[:5_000_000].split("\n", 2 * HEAD)[: 2 * HEAD])
+    separator = max(SEPARATORS, key=lambda separator: _fit(head, separator, options))
+    table = _table(path, _rows(path, text, separator), options, "line", "str")
+    sample = table.frame.head(max(1, 50_000 // table.frame.shape[1])).to_numpy().ravel()
+    marks = decimal_marks(readings(pd.Series(pd.unique(sample), dtype="str").str.strip()))
+    table.decimal = marks[0] if len(marks) == 1 else None
+    table.doubt_point = separator == ";" or "," in marks
+    return table
+
+
+def read_excel(path: Path, options: Options) -> Table:
+    """One sheet of a workbook: the named one, or the one whose header has the targets."""
+    content = io.BytesIO(read_bytes(path))
+    if zipfile.is_zipfile(content):
+        size = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
+        limits.check(path.name, "bytes when unpacked", size, limits.MAX_BYTES)
+    with pd.ExcelFile(content) as book:
+
+        def rows(sheet: str, most: int) -> Iterator[Row]:
+            cells = book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=most)
+            return _filled(enumerate(cells.fillna("#N/A").to_numpy().tolist(), 1))
+
+        sheets = [str(name) for name in book.sheet_names]
+        if options.sheet is not None:
+            chosen = [name for name in sheets if fold(name) == fold(str(options.sheet))]
+            chosen += [name for i, name in enumerate(sheets, 1) if str(i) == str(options.sheet)]
+            if not chosen:
+                raise InputError(f"{path.name} has no sheet {options.sheet!r}: {listed(sheets)}.")
+        else:
+            heads = {name: list(rows(name, HEAD)) for name in sheets}
+            fits = {name: (_named(head, options), bool(head)) for name, head in heads.items()}
+            chosen = [name for name in sheets if fits[name] == max(fits.values())]
+            if len(chosen) > 1 and fits[chosen[0]][0]:
+                raise InputError(f"{path.name} has the targets in {listed(chosen)}; give sheet.")
+        table = _table(path, rows(chosen[0], limits.MAX_ROWS + HEAD), options, "row", object)
+    if len(sheets) > 1:
+        table.notes.append(f"Read the sheet {chosen[0]}, of {listed(sheets)}.")
+    return table
+
+
+def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
+    def numbered() -> Iterator[Row]:
+        lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+        reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+        try:
+            for cells in reader:
+                yield start, cells
+                start = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{path.name}, line {start}: {error}; is a quote open?") from None
+
+    return _filled(numbered())
+
+
+def _is_filled(cell: object) -> bool:
+    return bool(str(cell).strip())
+
+
+def _count(cells: Sequence[object]) -> int:
+    return sum(map(_is_filled, cells))
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(_is_filled, row[1])))
+
+
+def _named(rows: list[Row], options: Options) -> int:
+    """The most targets that one of these rows names."""
+    names = items(options.targets)
+    wanted = {fold(part) for name in names for part in [name, *name.split(":")]}
+    return max(
+        (len(wanted & {fold(spell(cell)) for cell in cells}) for _, cells in rows), default=0
+    )
+
+
+def _fit(head: str, separator: str, options: Options) -> tuple[int, ...]:
+    try:
+        rows = [row for row in _rows(Path(), head, separator) if len(row[1]) > 1]
+    except InputError:
+        return (0, 0, 0)
+    widths = Counter(len(cells) for _, cells in rows)
+    most = max(((count, width) for width, count in widths.items()), default=(0, 0))
+    return _named(rows, options), *most
+
+
+def _header_position(head: list[Row], options: Options) -> int:
+    """The first row about as full as the rows of data; of such rows, one that names the targets."""
+    counts = [_count(cells) for _, cells in head]
+    usual = sorted(counts)[len(counts) // 2]
+    wide = [i for i, count in enumerate(counts) if count > usual / 2] or [0]
+    full = [i for i in wide if counts[i] >= usual - 1][:1]
+    named = {i: _named([head[i]], options) for i in wide[:20]}
+    return max(named, key=lambda i: (named[i], i in full, -i))
+
+
+def _table(path: Path, rows: Iterator[Row], options: Options, place: str, dtype: object) -> Table:
+    head = list(islice(rows, HEAD))
+    if not head:
+        raise InputError(f"{path.name} is empty.")
+    start = _header_position(head, options)
+    names = [spell(cell) for cell in head[start][1]]
+    limits.check_shape(path.name, 0, len(names))
+    skipped = {"above the header": [number for number, _ in head[:start]]}
+    places, batches = [], []
+    body = _body(path, chain(head[start + 1 :], rows), head[start], place, skipped)
+    while batch := list(islice(body, BATCH)):
+        places += [number for number, _ in batch]
+        limits.check_shape(path.name, len(places), len(names))
+        batches.append(pd.DataFrame([cells for _, cells in batch], dtype=dtype))
+    if not batches:
+        raise InputError(f"{path.name} has a header but no rows of data.")
+    frame = pd.concat(batches, ignore_index=True)
+    unused = [i for i, name in enumerate(names) if not name and not any(map(_is_filled, frame[i]))]
+    frame = frame.drop(columns=unused)
+    frame.columns = [names[i] or f"column {i + 1}" for i in frame.columns]
+    notes = [f"Skipped {why}: {place} {listed(at)}." for why, at in skipped.items() if at]
+    return Table(path.name, frame, path.name, pd.Index(places), place, notes=notes)
+
+
+def _body(
+    path: Path, rows: Iterator[Row], header: Row, place: str, skipped: dict[str, list[int]]
+) -> Iterator[Row]:
+    """The rows of data, as wide as the header. Other rows are entered in ``skipped``."""
+    names = list(header[1])
+    width = len(names)
+    needed = max(i for i, name in enumerate(names, 1) if _is_filled(name))
+
+    def fitted(number: int, cells: Sequence[object]) -> Row:
+        if len(cells) == width:
+            return number, cells
+        if len(cells) < needed or _count(cells[width:]):
+            raise InputError(
+                f"{path.name}, {place} {number} has {len(cells)} cells, but the header in {place} "
+                f"{header[0]} has {width}. Look for a lost or extra separator, or an open quote."
+            )
+        return number, [*cells[:width], *[""] * (width - len(cells))]
+
+    held: list[Row] = []  # notes and totals, if no row of data follows them
+    for number, cells in rows:
+        first = str(cells[0]).strip().casefold()
+        if cells == names:
+            skipped.setdefault("a repeated header", []).append(number)
+        elif first.startswith("#") and len(cells) < needed:
+            skipped.setdefault("comments", []).append(number)
+        elif SUMMARY.fullmatch(first) or (needed > 2 and not any(map(_is_filled, cells[1:]))):
+            held.append((number, cells))
+        else:
+            yield from (fitted(*row) for row in held)
+            held = []
+            yield fitted(number, cells)
+    skipped["notes or totals below the data"] = [number for number, _ in held]

@@ -1,0 +1,99 @@
+"""Which of the remaining columns become inputs, and of what type."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from thesis_lib.data.cells import as_nominal, level_numbers, read_column
+from thesis_lib.data.options import Options, fold
+from thesis_lib.data.table import Table
+
+ID_NAME = re.compile(
+    r"(^|[\W_])(id|uuid|identifier)$|^id[\W_\d]"
+    r"|^(index|row|row.?names?|no\.?|nr\.?|#|unnamed: 0|respondent|participant|šifra|št\.|číslo)$"
+)
+CAMEL_ID = re.compile(r"[a-z](ID|Id)$")
+DATE = (
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(\d\d)?)"
+    r"([T ,]+\d\d?:\d\d.*)?"
+)
+ENOUGH_ROWS = 20  # fewer values can all differ by chance
+
+
+def looks_like_id(table: Table, name: str) -> str | None:
+    """Why a column seems to identify rows, or None if it does not."""
+    column = table.frame[name]
+    if isinstance(column.dtype, pd.SparseDtype):
+        return None
+    if (ID_NAME.search(fold(name)) or CAMEL_ID.search(name)) and column.nunique() > 2:
+        return "named like an id"
+    head = column.head(1000).dropna()
+    if len(head) < 5 or not head.is_unique or not column.dropna().is_unique:
+        return None
+    numbers = pd.to_numeric(column.dropna().astype(object), errors="coerce").astype(float)
+    if not (numbers % 1 == 0).all():
+        return None
+    if (numbers.diff().iloc[1:] == 1).all():
+        return "it numbers the rows"
+    first, dense = name == table.frame.columns[0], np.ptp(numbers) < 5 * len(numbers)
+    code = first and len(str(int(numbers.min()))) == len(str(int(numbers.max())))
+    if len(numbers) >= ENOUGH_ROWS and (dense or code or numbers.is_monotonic_increasing):
+        return "a different whole number in every row, like an id"
+    return None
+
+
+def unusable(column: pd.Series) -> str | None:
+    """Why no method could learn from a column as the source holds it, or None."""
+    if types.is_numeric_dtype(column):
+        return None
+    kind = types.infer_dtype(column[column != ""] if column.dtype == object else column)
+    if kind.startswith(("date", "time", "period")):
+        return "dates or times"
+    if kind == "string" and len(text := column.dropna().head(1000).str.strip()):
+        if (text.str.fullmatch(DATE).sum() / max((text != "").sum(), 1)) > 0.9:
+            return "dates or times"
+    elif column.dtype == object and not column.map(types.is_scalar).all():
+        return "lists or other nested values"
+    return None
+
+
+def read_input(
+    table: Table, name: str, options: Options, levels: list[str], *, nominal: bool
+) -> pd.Series:
+    """One input: ordered answers become their places 1..k, and other text a categorical."""
+    if nominal:
+        return as_nominal(table, name, options)
+    column = table.frame[name]
+    if levels and not types.is_numeric_dtype(column):
+        places = level_numbers(table, name, levels, options)
+        if (places != 0).all():
+            return places
+    column = read_column(table, name, options)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
+        return (column.cat.codes + 1.0).where(column.notna()).rename(name)
+    measure, named = table.measures.get(name), table.levels.get(name)
+    coded = named and (measure == "nominal" or column.dropna().isin(list(named)).all())
+    return (
+        as_nominal(table, name, options) if coded and measure in ("nominal", "unknown") else column
+    )
+
+
+def mostly_distinct(column: pd.Series) -> bool:
+    """Whether a column of text has too many values to be categories."""
+    return (
+        isinstance(column.dtype, pd.CategoricalDtype)
+        and (distinct := column.nunique()) >= 5
+        and (distinct == len(column) or distinct > max(ENOUGH_ROWS, column.count() / 2))
+    )
+
+
+def whole_and_distinct(column: pd.Series) -> bool:
+    """Whether a column of numbers could be an id for all that its values show."""
+    return (
+        column.dtype == float
+        and len(column) >= ENOUGH_ROWS
+        and bool((column.to_numpy()[:1000] % 1 == 0).all())
+        and column.is_unique
+    )
