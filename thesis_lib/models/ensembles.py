@@ -72,7 +72,8 @@ class RAkEL(MemberEnsemble):
     def fit(self, X: Any, Y: Any) -> Self:
         """Draw the sets, and fit label powerset on each."""
         check_number("k", self.k, 1, whole=True)
-        member, X, Y = self._read_training(LabelPowerset(self._learner()), X, Y)
+        learner, X, Y = self._read_training(self._learner(), X, Y)
+        member = LabelPowerset(learner)
         rng = check_random_state(self.random_state)
         q = Y.shape[1]
         size, wanted = min(self.k, q), 2 * q if self.n_estimators is None else self.n_estimators
@@ -119,6 +120,8 @@ class ChainEnsemble(MemberEnsemble):
     >>> ChainEnsemble(random_state=0).fit(X, Y).predict([[0]]).tolist()
     [[1, 0, 1]]
     """
+
+    _yes_or_no = True
 
     def __init__(
         self, estimator: Any = None, *, n_estimators: int = 10, random_state: Any = None

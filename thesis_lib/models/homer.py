@@ -35,7 +35,7 @@ class HOMER(MemberEnsemble):
     ----------
     estimator : classifier, optional
         A single-label learner, which each node uses one-vs-all, or one of our multi-label
-        classifiers, which each node uses as it is.
+        classifiers, which each node uses as it is. The default is `lasso_logistic`.
     k : int
         The most children that a node can have. With no more than ``k`` labels there is one node.
     partition : {"balanced", "clustering", "random"}
@@ -61,6 +61,8 @@ class HOMER(MemberEnsemble):
     [[0, 1, 0, 1]]
     """
 
+    _yes_or_no = True
+
     def __init__(
         self,
         estimator: Any = None,
@@ -77,10 +79,9 @@ class HOMER(MemberEnsemble):
     def fit(self, X: Any, Y: Any) -> Self:
         """Build the label tree, then fit a classifier at each inner node."""
         check_number("k", self.k, 2, whole=True)
-        learner = self._learner()
+        learner, X, Y = self._read_training(self._learner(), X, Y)
         if not isinstance(learner, MultiLabelClassifier):
             learner = BinaryRelevance(learner)
-        learner, X, Y = self._read_training(learner, X, Y)
         rng = check_random_state(self.random_state)
         self.hierarchy_ = build_label_tree(Y, self.k, self.partition, rng)
         self.nodes_: list[Node] = []

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
@@ -46,9 +47,15 @@ def multinomial_bayes() -> Pipeline:
     return Pipeline([("encode", Encoder()), ("counts", _AsCounts()), ("model", MultinomialNB())])
 
 
-def logistic_regression() -> Pipeline:
-    """The base learner used where none is given."""
-    return _after(Encoder("standard"), LogisticRegression(max_iter=1000, tol=1e-3))
+def lasso_logistic(two_classes: bool = False) -> Pipeline:
+    """The base learner where none is given: logistic regression with an L1 penalty.
+
+    Like a pruned tree it uses few inputs, which suits word data. Of the linear models and trees
+    that were cross-validated on the benchmarks' training parts, it was among the most accurate
+    and the quickest. Several classes get one model each, unless ``two_classes`` says there are two.
+    """
+    model = LogisticRegression(l1_ratio=1, solver="liblinear", tol=0.01, max_iter=1000)
+    return _after(Encoder("standard"), model if two_classes else OneVsRestClassifier(model))
 
 
 def _after(encoder: Encoder, model: Any) -> Pipeline:

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from ..errors import InputError
 from .base import MultiLabelClassifier, read_labels, seeded
-from .inputs import Encoder, adapted, compact, dense, read_inputs
-from .learners import logistic_regression
+from .inputs import Encoder, TakesRawInputs, adapted, dense, read_inputs
+from .learners import lasso_logistic
 
 
 class MemberEnsemble(MultiLabelClassifier):
@@ -31,41 +32,43 @@ class MemberEnsemble(MultiLabelClassifier):
 
     estimator: Any
     encoder_: Encoder | None
+    _yes_or_no = False  # whether a member only ever meets two classes
 
     def _learner(self) -> Any:
-        return logistic_regression() if self.estimator is None else self.estimator
+        return lasso_logistic(self._yes_or_no) if self.estimator is None else self.estimator
 
     def _read_training(self, learner: Any, X: Any, Y: Any) -> tuple[Any, Any, np.ndarray]:
         """Return what is left of ``learner`` to fit, the inputs in its form, and the labels."""
-        X = X if isinstance(X, pd.DataFrame) else read_inputs(self, X, reset=True)
-        X, Y = read_labels(self, X, Y)
+        if not hasattr(learner, "fit") or isinstance(learner, type) or is_regressor(learner):
+            raise InputError(
+                f"estimator must be a classifier such as NaiveBayes(), not {self.estimator!r}."
+            )
+        matrix = read_inputs(self, X, reset=True)
         self.encoder_, learner = _split_encoder(adapted(learner))
         self._takes_sparse = self.encoder_ is None or get_tags(learner).input_tags.sparse
-        # A frame of sparse columns is slow to slice, so members get it as one matrix.
-        self._keeps_frame = isinstance(X, pd.DataFrame) and not any(
-            isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes
+        # A learner may pick columns by name. Ours never do, and sparse frames are slow to slice.
+        can_skip_names = sparse.issparse(matrix) and isinstance(learner, TakesRawInputs)
+        self._keeps_frame = has_nominal(self) or (
+            isinstance(X, pd.DataFrame) and self.encoder_ is None and not can_skip_names
         )
-        if isinstance(X, pd.DataFrame):
-            read_inputs(self, X, reset=True)
-        X = self._passed_on(X)
-        return learner, self._in_layout(self.encoder_.fit_transform(X) if self.encoder_ else X), Y
+        X, Y = read_labels(self, X if self._keeps_frame else matrix, Y)
+        X = X if self.encoder_ is None else self.encoder_.fit_transform(X)
+        return learner, X if self._takes_sparse else dense(X), Y
 
     def _read(self, X: Any) -> Any:
         """New inputs in the form in which the members saw the training inputs."""
         matrix = read_inputs(self, X, reset=False)
-        nominal = any(levels is not None for levels in self.categories_)
-        if nominal or (self._keeps_frame and not sparse.issparse(X)):
-            names = getattr(self, "feature_names_in_", None)
-            X = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names)
-        else:
+        if not self._keeps_frame:
             X = matrix
-        return self._in_layout(self.encoder_.transform(X) if self.encoder_ else X)
-
-    def _passed_on(self, X: Any) -> Any:
-        return X if self._keeps_frame else compact(X)
-
-    def _in_layout(self, X: Any) -> Any:
+        elif not isinstance(X, pd.DataFrame):
+            X = pd.DataFrame(dense(X), columns=getattr(self, "feature_names_in_", None))
+        X = X if self.encoder_ is None else self.encoder_.transform(X)
         return X if self._takes_sparse else dense(X)
+
+
+def has_nominal(estimator: TakesRawInputs) -> bool:
+    """Whether any input that ``estimator`` was fitted on is nominal."""
+    return any(levels is not None for levels in estimator.categories_)
 
 
 def _split_encoder(learner: Any) -> tuple[Encoder | None, Any]:

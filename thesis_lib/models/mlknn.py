@@ -9,6 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 from ..errors import InputError
 from .base import MultiLabelClassifier, read_labels
 from .inputs import Encoder, Matrix, read_inputs
+from .members import has_nominal
 from .network_setup import check_number
 
 
@@ -78,7 +79,7 @@ class MLkNN(MultiLabelClassifier):
 
     def _checked(self, X: Any, reset: bool) -> Any:
         matrix = read_inputs(self, X, reset=reset)
-        return X if any(levels is not None for levels in self.categories_) else matrix
+        return X if has_nominal(self) else matrix
 
     def _weighted(self, points: Matrix) -> Matrix:
         """Shrink the indicators of a many-valued input, since a mismatch there flips two."""

@@ -1,7 +1,7 @@
 """Three ways to turn a multi-label problem into single-label ones (Tsoumakas and Katakis, 2007).
 
 Each takes any scikit-learn classifier, and the inputs as loaded: a learner that needs plain
-numbers gets them through an `Encoder`. With no classifier given, it is logistic regression.
+numbers gets them through an `Encoder`. With no classifier given, it is `lasso_logistic`.
 """
 
 import warnings
@@ -63,10 +63,12 @@ class BinaryRelevance(MemberEnsemble):
 
     Examples
     --------
-    >>> X, Y = [[0], [1], [8], [9]], [[1, 0], [1, 0], [0, 1], [0, 1]]
+    >>> X, Y = [[0], [9]] * 10, [[1, 0], [0, 1]] * 10
     >>> BinaryRelevance().fit(X, Y).predict([[0.5], [8.5]]).tolist()
     [[1, 0], [0, 1]]
     """
+
+    _yes_or_no = True
 
     def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:
         self.estimator = estimator
