@@ -52,9 +52,10 @@ class Rows:
     def __init__(self, X: Matrix) -> None:
         self.n_rows, self.n_inputs = X.shape
         ones = np.ones((self.n_rows, 1))
-        self.sparse = sparse.issparse(X) and X.nnz < SPARSE_BELOW * self.n_rows * self.n_inputs
+        n_nonzero = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
+        self.sparse = n_nonzero < SPARSE_BELOW * self.n_rows * self.n_inputs
         if self.sparse:
-            X = sparse.hstack([X, ones], format="csr")
+            X = sparse.hstack([sparse.csr_matrix(X), ones], format="csr")
             X.data = X.data.clip(-LARGEST_INPUT, LARGEST_INPUT)
             self._times, self._transposed_times = _bags(X), _bags(X.T.tocsr())
         else:

@@ -3,16 +3,20 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
+from sklearn.linear_model import Ridge
 from sklearn.utils import check_random_state
+from sklearn.utils.extmath import row_norms
 from torch import Tensor
 
 from .backprop import Layers, Part, Rows, train
 from .base import MultiLabelClassifier, read_labels
-from .inputs import Matrix
-from .network_setup import check_training, encode, learn_encoding
+from .inputs import Matrix, read_inputs
+from .network_setup import check_number, check_size, check_training, encode, learn_encoding
 
 MARGIN = 0.1  # how far beyond the outputs the threshold lies for a row with no labels, or all
+THRESHOLD_RIDGE = 100  # training outputs are sharper than test ones, so the line is held back
 
 
 def pair_weights(Y: np.ndarray) -> np.ndarray:
@@ -48,13 +52,54 @@ def ideal_thresholds(outputs: np.ndarray, Y: np.ndarray) -> np.ndarray:
 
 
 class BPMLL(MultiLabelClassifier):
-    """A network with one output for each label, a ranking loss and a learned threshold."""
+    """A tanh network with one output for each label, a ranking loss and a learned threshold.
+
+    The loss of a row is the mean of exp(c_b - c_a) over its relevant labels a and irrelevant
+    labels b (Zhang and Zhou, 2006). That orders the outputs c but does not say where to cut them,
+    so a linear function of the outputs is then fitted to the training rows' `ideal_thresholds`.
+
+    Mulan updates one row at a time, from weights that ignore the fan-in, and fails on wide data.
+    We train on all rows at once by L-BFGS. A row with no labels, or all, has no pairs and Mulan
+    learns nothing from it; here its outputs are compared with 0 instead.
+
+    Parameters
+    ----------
+    hidden_units : int or None
+        None means a fifth of the encoded inputs, but from 8 to 64.
+    penalty : float
+        The strength of the weight decay. It is multiplied by the rows' mean squared length, since
+        long rows need only small weights to be memorised.
+    max_iter : int
+        The most passes over the training rows.
+    tol : float
+        Stop when ten passes lower the cost by less than this share of the starting cost.
+    random_state : int, RandomState or None
+        Draws the starting weights.
+
+    Attributes
+    ----------
+    hidden_units_, n_iter_ : int
+    coefs_ : list of two arrays, inputs × hidden and hidden × labels
+    intercepts_ : list of two arrays, the biases
+    encoder_ : Encoder
+        Makes the inputs that ``coefs_[0]`` applies to.
+    loss_curve_ : ndarray of shape (n_iter_ + 1,)
+        The mean loss plus the penalty, at the start and after each pass.
+    threshold_coef_ : ndarray of shape (n_labels,)
+    threshold_intercept_ : float
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [2]] * 5, [[1, 0], [1, 1], [0, 1]] * 5
+    >>> BPMLL(random_state=0).fit(X, Y).predict([[0], [1], [2]]).tolist()
+    [[1, 0], [1, 1], [0, 1]]
+    """
 
     def __init__(
         self,
         hidden_units: int | None = None,
         *,
-        penalty: float = 1.0,
+        penalty: float = 0.015,
         max_iter: int = 100,
         tol: float = 1e-3,
         random_state: Any = None,
@@ -67,19 +112,22 @@ class BPMLL(MultiLabelClassifier):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Train the network, then the threshold function on its training outputs."""
-        from sklearn.linear_model import Ridge
-
         check_training(self)
+        if self.hidden_units is not None:
+            check_number("hidden_units", self.hidden_units, 1, whole=True)
+            check_size("hidden_units", self.hidden_units)
+        if not isinstance(X, pd.DataFrame):
+            X = read_inputs(self, X, reset=True)
         X, Y = read_labels(self, X, Y)
         X = learn_encoding(self, X)
-        self.hidden_units_ = self.hidden_units or int(np.clip(round(0.2 * X.shape[1]), 8, 64))
+        self.hidden_units_ = self.hidden_units or min(max(round(X.shape[1] / 5), 8), 64)
         layers = Layers(X.shape[1], self.hidden_units_, Y.shape[1])
         (solution,) = train(
             layers,
             pairwise_loss,
             Part(Rows(X), pair_weights(Y).T[None], len(Y)),
             rng=check_random_state(self.random_state),
-            penalty=self.penalty,
+            penalty=self.penalty * row_norms(X, squared=True).mean(),
             max_iter=self.max_iter,
             tol=self.tol,
         )
@@ -87,19 +135,26 @@ class BPMLL(MultiLabelClassifier):
         self.coefs_, self.intercepts_ = [first[:-1], second[:-1]], [first[-1], second[-1]]
         self.loss_curve_, self.n_iter_ = solution.costs, len(solution.costs) - 1
         outputs = self._outputs(X)
-        line = Ridge(1e-3).fit(outputs, ideal_thresholds(outputs, Y))
+        line = Ridge(THRESHOLD_RIDGE).fit(outputs, ideal_thresholds(outputs, Y))
         self.threshold_coef_, self.threshold_intercept_ = line.coef_, float(line.intercept_)
         return self
 
+    def outputs(self, X: Any) -> np.ndarray:
+        """The output units' values c, between -1 and 1, as rows × labels."""
+        return self._outputs(encode(self, X))
+
+    def thresholds(self, outputs: np.ndarray) -> np.ndarray:
+        """The learned threshold for each row of `outputs`."""
+        return outputs @ self.threshold_coef_ + self.threshold_intercept_
+
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The outputs moved from [-1, 1] to [0, 1]. They rank labels but are not calibrated."""
-        return (self._outputs(encode(self, X)) + 1) / 2
+        """(c + 1) / 2. These scores rank the labels, but are not calibrated or cut at 0.5."""
+        return (self.outputs(X) + 1) / 2
 
     def predict(self, X: Any) -> np.ndarray:
         """The labels whose output is above the row's own threshold. There may be none."""
-        outputs = self._outputs(encode(self, X))
-        thresholds = outputs @ self.threshold_coef_ + self.threshold_intercept_
-        return (outputs > thresholds[:, None]).astype(int)
+        outputs = self.outputs(X)
+        return (outputs > self.thresholds(outputs)[:, None]).astype(int)
 
     def _outputs(self, X: Matrix) -> np.ndarray:
         hidden = np.tanh(X @ self.coefs_[0] + self.intercepts_[0])

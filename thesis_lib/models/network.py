@@ -130,7 +130,7 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         hidden_units: int | Sequence[int] | Literal["auto"] | None = None,
         *,
         activation: Literal["logistic", "tanh"] = "logistic",
-        penalty: float = 1.0,
+        penalty: float = 3.0,
         max_iter: int = 800,
         tol: float = 1e-3,
         validation_fraction: float | None = None,

@@ -14,6 +14,7 @@ from ..errors import InputError
 from .inputs import Encoder, Matrix
 
 DEFAULT_VALIDATION_FRACTION = 0.25
+MOST_UNITS = 10_000
 
 
 class Cases(NamedTuple):
@@ -32,6 +33,12 @@ def check_number(name: str, value: Any, lowest: float, *, whole: bool = False) -
     if not (isinstance(value, Integral if whole else Real) and lowest <= float(value) < np.inf):
         kind = "a whole number" if whole else "a number"
         raise InputError(f"{name} must be {kind} of at least {lowest:g}, not {value!r}.")
+
+
+def check_size(name: str, n_units: int) -> None:
+    """Refuse a layer that would not fit in memory."""
+    if n_units > MOST_UNITS:
+        raise InputError(f"{name} can be at most {MOST_UNITS:,}, not {n_units:,}.")
 
 
 def check_training(estimator: Any) -> None:
@@ -64,6 +71,7 @@ def sizes_to_try(name: str, value: Any, automatic: Sequence[int]) -> list[int]:
         raise InputError(
             f"{name} must be a whole number of at least 1, a list of them or 'auto', not {value!r}."
         )
+    check_size(name, max(sizes))
     return [int(size) for size in sizes]
 
 
@@ -72,7 +80,7 @@ def read_classes(estimator: Any, X: Matrix, y: Any) -> tuple[np.ndarray, np.ndar
     name = type(estimator).__name__
     if y is None:
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    y = column_or_1d(y, warn=not isinstance(y, pd.DataFrame))  # Dataset.Y is always a frame
     check_consistent_length(X, y)
     if pd.isna(y).any():
         raise InputError(f"{name} needs a class for each row, but y contains NaN. Drop those rows.")

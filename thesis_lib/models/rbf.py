@@ -54,9 +54,8 @@ class RBFNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         There are never more centres than distinct rows.
     normalised : bool
         Divide each row's unit values by their sum.
-    overlap : float or None
-        A unit's width is this multiple of its cluster's spread along one input. None means
-        sqrt(1 + 0.1 × inputs).
+    overlap : float
+        A unit's width is this multiple of its cluster's root mean square radius.
     validation_fraction : float
         The share of each class set aside to choose the size, unless `fit` is given a validation
         part. Those rows rejoin the others for the final output weights.
@@ -90,7 +89,7 @@ class RBFNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         n_units: int | Sequence[int] | Literal["auto"] = "auto",
         *,
         normalised: bool = True,
-        overlap: float | None = None,
+        overlap: float = 2.0,
         validation_fraction: float = 0.25,
         random_state: Any = None,
     ) -> None:
@@ -103,8 +102,7 @@ class RBFNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, validation: tuple[Any, Any] | None = None) -> Self:
         """Find the centres and the output weights; ``validation = (X, y)`` chooses the size."""
         sizes = sizes_to_try("n_units", self.n_units, AUTOMATIC_SIZES)
-        if self.overlap is not None:
-            check_number("overlap", self.overlap, 0.01)
+        check_number("overlap", self.overlap, 0.01)
         rng = check_random_state(self.random_state)
         X = learn_encoding(self, X)
         self.classes_, codes = read_classes(self, X, y)
@@ -161,9 +159,8 @@ class RBFNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         squares = _squared_distances(X, self.centres_)[cluster, np.arange(len(cluster))]
         # One extra row at the mean distance keeps a cluster of equal rows from having no width.
         usual = squares.mean() if squares.mean() > 1e-12 else 1.0
-        spread = (np.bincount(cluster, squares) + usual) / (np.bincount(cluster) + 1) / X.shape[1]
-        overlap = np.sqrt(1 + 0.1 * X.shape[1]) if self.overlap is None else self.overlap
-        self.widths_ = overlap * np.sqrt(spread)
+        spread = (np.bincount(cluster, squares) + usual) / (np.bincount(cluster) + 1)
+        self.widths_ = self.overlap * np.sqrt(spread)
 
     def _units(self, X: Matrix) -> Iterator[tuple[slice, np.ndarray]]:
         """Blocks of rows, each with its units' values as units × rows."""
