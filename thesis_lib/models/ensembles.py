@@ -6,12 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.multioutput import ClassifierChain
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from .base import seeded
-from .inputs import Encoder
 from .members import MemberEnsemble, class_scores, fit_member, gives_probabilities
 from .network_setup import check_number
 from .transforms import LabelPowerset
@@ -83,12 +81,12 @@ class RAkEL(MemberEnsemble):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """For each label, the share of the members that cover it which vote for it."""
+        """For each label, its share of the votes, with half a vote added on each side."""
         X = self._read(X)
         votes = np.zeros((X.shape[0], len(self.classes_)))
         for subset, member in zip(self.subsets_, self.estimators_, strict=True):
             votes[:, subset] += member.predict(X)
-        return votes / np.bincount(np.ravel(self.subsets_))
+        return (votes + 0.5) / (np.bincount(np.ravel(self.subsets_)) + 1)
 
     def predict(self, X: Any) -> np.ndarray:
         """The labels that get at least half of their votes."""
@@ -122,6 +120,7 @@ class ChainEnsemble(MemberEnsemble):
     """
 
     _yes_or_no = True
+    _always_encodes = True
 
     def __init__(
         self, estimator: Any = None, *, n_estimators: int = 10, random_state: Any = None
@@ -133,7 +132,7 @@ class ChainEnsemble(MemberEnsemble):
     def fit(self, X: Any, Y: Any) -> Self:
         """Fit each chain on its own sample of the rows, in its own order of the labels."""
         check_number("n_estimators", self.n_estimators, 1, whole=True)
-        learner, X, Y = self._read_training(_encoded(self._learner()), X, Y)
+        learner, X, Y = self._read_training(self._learner(), X, Y)
         rng = check_random_state(self.random_state)
         self.orders_ = np.array([rng.permutation(Y.shape[1]) for _ in range(self.n_estimators)])
         self.estimators_ = []
@@ -155,13 +154,6 @@ class ChainEnsemble(MemberEnsemble):
     def _scores(self, X: Any) -> np.ndarray:
         X = self._read(X)
         return sum(chain.predict_proba(X) for chain in self.estimators_) / len(self.estimators_)
-
-
-def _encoded(learner: Any) -> Any:
-    """``learner`` behind an `Encoder`, even if it could do without."""
-    if isinstance(learner, Pipeline) and isinstance(learner[0], Encoder):
-        return learner
-    return Pipeline([("encode", Encoder()), ("model", learner)])
 
 
 class _Link(ClassifierMixin, BaseEstimator):

@@ -15,27 +15,38 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
+from ..errors import InputError
 from .bayes import NaiveBayes
 from .inputs import Encoder, Matrix, dense
 
+LEARNER_NAMES = ("kNN", "naive Bayes", "tree", "network")
 
-def thesis_learners(random_state: int | None = None) -> dict[str, Any]:
-    """Study I's four learners, by name.
+
+def thesis_learner(name: str, random_state: int | None = None) -> Any:
+    """One of Study I's four learners.
 
     - "kNN": the five nearest rows vote. Numeric inputs are standardised first.
     - "naive Bayes": `NaiveBayes`. The model that the thesis ran is `multinomial_bayes`.
     - "tree": CART with the Gini index. It splits no node of under ten rows, and is not pruned.
     - "network": `NeuralNetwork` with its defaults, which are the thesis's.
     """
-    from .network import NeuralNetwork  # torch is loaded only for those who ask for a network
+    if name == "kNN":
+        return _after(Encoder("standard"), KNeighborsClassifier(5, algorithm="brute"))
+    if name == "naive Bayes":
+        return NaiveBayes()
+    if name == "tree":
+        cart = DecisionTreeClassifier(min_samples_split=10, random_state=random_state)
+        return _after(Encoder(), cart)
+    if name == "network":
+        from .network import NeuralNetwork  # torch is loaded only for those who ask for a network
 
-    cart = DecisionTreeClassifier(min_samples_split=10, random_state=random_state)
-    return {
-        "kNN": _after(Encoder("standard"), KNeighborsClassifier(5, algorithm="brute")),
-        "naive Bayes": NaiveBayes(),
-        "tree": _after(Encoder(), cart),
-        "network": NeuralNetwork(random_state=random_state),
-    }
+        return NeuralNetwork(random_state=random_state)
+    raise InputError(f"name must be one of {LEARNER_NAMES}, not {name!r}.")
+
+
+def thesis_learners(random_state: int | None = None) -> dict[str, Any]:
+    """All four of `thesis_learner`, by name."""
+    return {name: thesis_learner(name, random_state) for name in LEARNER_NAMES}
 
 
 def multinomial_bayes() -> Pipeline:

@@ -33,6 +33,7 @@ class MemberEnsemble(MultiLabelClassifier):
     estimator: Any
     encoder_: Encoder | None
     _yes_or_no = False  # whether a member only ever meets two classes
+    _always_encodes = False  # whether even a learner that takes raw inputs gets plain numbers
 
     def _learner(self) -> Any:
         return lasso_logistic(self._yes_or_no) if self.estimator is None else self.estimator
@@ -45,6 +46,8 @@ class MemberEnsemble(MultiLabelClassifier):
             )
         matrix = read_inputs(self, X, reset=True)
         self.encoder_, learner = _split_encoder(adapted(learner))
+        if self.encoder_ is None and self._always_encodes:
+            self.encoder_ = Encoder()
         self._takes_sparse = self.encoder_ is None or get_tags(learner).input_tags.sparse
         # A learner may pick columns by name. Ours never do, and sparse frames are slow to slice.
         can_skip_names = sparse.issparse(matrix) and isinstance(learner, TakesRawInputs)

@@ -1,0 +1,163 @@
+"""What every multi-label method built on a base learner or on neighbours must do."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_multilabel_classification
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import thesis_lib as tl
+from tests.support import awkward_data, contract_checks, run_check
+from thesis_lib.models.learners import multinomial_bayes, thesis_learners
+
+WRAPPERS = [
+    tl.BinaryRelevance(random_state=0),
+    tl.InstanceCopy(random_state=0),
+    tl.LabelPowerset(random_state=0),
+    tl.HOMER(k=2, random_state=0),
+    tl.RAkEL(random_state=0),
+    tl.ChainEnsemble(n_estimators=2, random_state=0),
+]
+METHODS = [*WRAPPERS, tl.MLkNN()]
+LEARNERS = thesis_learners(0) | {
+    "multinomial": multinomial_bayes(),
+    "dense only": GaussianNB(),
+    "many neighbours": KNeighborsClassifier(100),
+}
+
+
+def name(method):
+    return type(method).__name__
+
+
+def over(method, learner):
+    return clone(method).set_params(estimator=learner)
+
+
+@pytest.fixture(scope="module")
+def words():
+    X, Y = make_multilabel_classification(120, 15, n_classes=5, length=12, random_state=0)
+    return (X > 0).astype(float), Y
+
+
+@contract_checks(METHODS)
+def test_common_checks(estimator, check, monkeypatch):
+    run_check(estimator, check, monkeypatch)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", METHODS, ids=name)
+def test_defaults_learn_from_awkward_data(method):
+    X, Y, X_test = awkward_data()
+    model = pickle.loads(pickle.dumps(clone(method).fit(X, Y)))
+    labelled = Y.any(axis=1)  # instance copy never sees the other rows
+    assert (model.predict(X)[:, 0] == Y["high"])[labelled].mean() > 0.7
+    assert not model.predict(X_test)[:, 2].any()
+    scores = model.predict_proba(X_test)
+    assert scores.shape == (10, 4) and ((scores >= 0) & (scores <= 1)).all()
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("method", WRAPPERS, ids=name)
+def test_any_learner_survives_awkward_data(method, learner):
+    X, Y, X_test = awkward_data()
+    model = over(method, LEARNERS[learner]).fit(X, Y)
+    assert not model.predict(X_test)[:, 2].any()
+    assert np.isfinite(model.predict_proba(X_test)).all()
+
+
+@pytest.mark.parametrize("value", [0, 1])
+@pytest.mark.parametrize("method", METHODS, ids=name)
+def test_constant_labels_are_repeated(method, value, words):
+    X, Y = words
+    assert (clone(method).fit(X, np.full_like(Y, value)).predict(X) == value).all()
+
+
+@pytest.mark.parametrize("method", METHODS, ids=name)
+def test_sparse_frames_and_matrices_agree(method, words):
+    X, Y = words
+    frame = pd.DataFrame(X).astype(pd.SparseDtype(float, 0)).add_prefix("w")
+    matrix = sparse.csr_array(X)
+    expected = clone(method).fit(matrix, sparse.csr_array(Y)).predict_proba(matrix)
+    np.testing.assert_allclose(clone(method).fit(frame, Y).predict_proba(frame), expected)
+
+
+@pytest.mark.parametrize("method", WRAPPERS, ids=name)
+def test_a_learner_that_needs_dense_inputs_gets_them(method, words):
+    X, Y = words
+    model = over(method, GaussianNB())
+    expected = clone(model).fit(X, Y).predict(X)
+    np.testing.assert_array_equal(model.fit(sparse.csr_array(X), Y).predict(X), expected)
+
+
+@pytest.mark.parametrize("method", WRAPPERS[:4] + WRAPPERS[5:], ids=name)
+def test_probabilities_are_offered_only_if_the_learner_has_them(method):
+    X, Y, _ = awkward_data()
+    model = over(method, RidgeClassifier()).fit(X, Y)
+    assert not hasattr(model, "predict_proba")
+    assert (model.predict(X)[:, 0] == Y["high"]).mean() > 0.7
+
+
+@pytest.mark.parametrize("method", WRAPPERS[:5], ids=name)
+def test_a_learner_can_pick_columns_by_name(method):
+    X, Y, _ = awkward_data()
+    pick = make_column_transformer((StandardScaler(), ["signal"]))
+    model = over(method, make_pipeline(pick, LogisticRegression())).fit(X, Y)
+    assert (model.predict(X)[:, 0] == Y["high"]).mean() > 0.7
+
+
+@pytest.mark.parametrize("method", WRAPPERS, ids=name)
+def test_one_seed_settles_a_random_learner(method, words):
+    X, Y = words
+    model = over(method, DecisionTreeClassifier(max_features=1))
+    first, second = (clone(model).fit(X[:80], Y[:80]).predict_proba(X[80:]) for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=name)
+def test_a_row_with_a_missing_label_is_left_out(method, words):
+    X, Y = words
+    gappy = Y.astype(float)
+    gappy[100:, 0] = np.nan
+    expected = clone(method).fit(X[:100], Y[:100]).predict_proba(X)
+    np.testing.assert_allclose(clone(method).fit(X, gappy).predict_proba(X), expected)
+
+
+def test_the_base_learner_can_be_tuned_in_a_search(words):
+    grid = {"estimator__C": [1e-6, 1.0]}
+    search = GridSearchCV(tl.HOMER(LogisticRegression(), random_state=0), grid, cv=2)
+    assert search.set_params(scoring="f1_micro").fit(*words).best_params_ == {"estimator__C": 1.0}
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        (tl.BinaryRelevance("tree"), "estimator must be a classifier"),
+        (tl.LabelPowerset(GaussianNB), "estimator must be a classifier"),
+        (tl.RAkEL(LinearRegression()), "estimator must be a classifier"),
+        (tl.ChainEnsemble("tree"), "estimator must be a classifier"),
+        (tl.LabelPowerset(seen_more_than=-1), "seen_more_than must be"),
+        (tl.InstanceCopy(rule="best"), "rule='best' is unknown"),
+        (tl.HOMER(k=1), "k must be"),
+        (tl.HOMER(partition="even"), "partition must be one of"),
+        (tl.RAkEL(n_estimators=1), "n_estimators must be a whole number of at least 2"),
+        (tl.ChainEnsemble(n_estimators=0), "n_estimators must be"),
+        (tl.MLkNN(2.5), "n_neighbors must be"),
+        (tl.MLkNN(smoothing=0), "smoothing must be"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else name(value),
+)
+def test_a_bad_option_is_named(method, message, words):
+    with pytest.raises(tl.InputError, match=message):
+        method.fit(*words)
