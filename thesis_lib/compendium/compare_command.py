@@ -101,24 +101,18 @@ def _ranking(result: Result) -> str:
     main = result.main_measure
     others = [m for m in _PRINTED_MEASURES[result.task] if m in result.measures and m != main]
     ranked = result.ranked()
-    gains = against(result, BASELINE, main)
-    gain = gains["difference"] if higher_is_better(main) else -gains["difference"]
-    stars = (gains["adjusted p"] < LEVEL).map({True: "*", False: " "})
-    table = pd.concat(
-        [
-            with_spread(result, [main]),
-            (gain.dropna().map("{:+.3f}".format) + stars[gain.notna()].astype(str)).rename("gain"),
-            ranked[others],
-        ],
-        axis=1,
-    ).loc[ranked.index]
-    text = table.rename(columns=title).rename_axis(index=None, columns=None)
+    sign = 1 if higher_is_better(main) else -1
+    tests = against(result, BASELINE, main)[["difference", "adjusted p"]].dropna()
+    gains = {m: f"{sign * d:+.3f}{'*' if p < LEVEL else ' '}" for m, d, p in tests.itertuples()}
+    table = with_spread(result, [main]).assign(gain=pd.Series(gains)).join(ranked[others])
+    text = table.loc[ranked.index].rename(columns=title).rename_axis(index=None, columns=None)
+    text = text.replace("±", "+/-", regex=True)  # a console that is not UTF-8 can print this too
     return (
         f"{text.to_string(float_format='{:.3f}'.format, na_rep='')}\n\n"
-        f"Means over the folds, ± their standard deviation. The gain in {title(main)} is over "
+        f"Means over the folds, +/- their standard deviation. The gain in {title(main)} is over "
         f"'{BASELINE}', which\nignores the inputs; * marks one that luck is unlikely to explain "
         "(corrected t-test, Holm, 5 %)."
-    ).replace("±", "+/-")  # a console that is not UTF-8 can print this too
+    )
 
 
 def _save_figures(result: Result, folder: Path) -> None:

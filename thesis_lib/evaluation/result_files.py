@@ -228,7 +228,6 @@ def _read_predictions(
         dtype=dict.fromkeys(text, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
 
     def part(prefix: str) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.multiclass import check_classification_targets
 
 from .base import read_labels
 from .inputs import TakesRawInputs, dense, read_inputs
@@ -59,7 +60,8 @@ class ConstantBaseline(TakesRawInputs, ClassifierMixin, BaseEstimator):
         table = pd.DataFrame(y).infer_objects()
         self.shares_: np.ndarray | None = None
         if y.ndim == 1:
-            self.classes_, counts = np.unique(y[pd.notna(y)], return_counts=True)
+            check_classification_targets(y)
+            self.classes_, counts = np.unique(y, return_counts=True)
             self.answer_, self.shares_ = self.classes_[counts.argmax()], counts / counts.sum()
         elif (table.isin([0, 1]) | table.isna()).to_numpy().all():
             labels = read_labels(self, X, y)[1]

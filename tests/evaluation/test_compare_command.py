@@ -1,0 +1,80 @@
+import pandas as pd
+import pytest
+
+import thesis_lib as tl
+from thesis_lib.cli import main
+
+
+@pytest.fixture
+def compare(ordinal, tmp_path, monkeypatch, capsys, fits):
+    """Run ``thesis compare`` on a file with odd column names. Gives the status and the text."""
+    monkeypatch.chdir(tmp_path)
+    Y = ordinal.Y.set_axis(["=A1", "_a/$b^$", "<c>"], axis=1)
+    pd.concat([ordinal.X, Y], axis=1).to_csv("answers.csv", index=False)
+
+    def run(*options, data="answers.csv", targets="=A1,_a/$b^$,<c>"):
+        status = main(["compare", data, "--targets", targets, "--folds", "3", *options])
+        captured = capsys.readouterr()
+        return status, captured.out + captured.err
+
+    return run
+
+
+def test_labels_are_ranked_beside_the_baseline_and_saved(compare, tmp_path):
+    status, text = compare("--cut", "2", "--methods", "one-vs-all-naive-bayes")
+    assert status == 0
+    assert (
+        text.index("<c>") < text.index("Task: multi-label") < text.index("one-vs-all + naive Bayes")
+    )
+    assert text.index("one-vs-all + naive Bayes") < text.index("\nconstant")
+    folder = tmp_path / "results" / "compare-answers"
+    assert sorted(path.name for path in (folder / "figures").iterdir()) == [
+        "ranking.png",
+        "roc-constant.png",
+        "roc-one-vs-all-naive-bayes.png",
+    ]
+    result = tl.Result.load(folder)
+    assert result.record["cuts"] == {"=A1": 2, "_a/$b^$": 2, "<c>": 2}
+    assert f"{result.table().iloc[0, 0]:.3f}" in text
+
+
+@pytest.mark.parametrize(
+    ("targets", "task", "n_methods"),
+    [("=A1,<c>", "targets", 7), ("kind", "single", 8), ("a", "targets", 3)],
+)
+def test_other_tasks_have_their_own_default_methods(compare, targets, task, n_methods):
+    assert compare("--out", "out", "--jobs", "1", targets=targets)[0] == 0
+    result = tl.Result.load("out")
+    assert (result.task, len(result.methods)) == (task, n_methods)
+
+
+def test_a_failed_fit_is_printed_and_fails_the_command(compare, monkeypatch):
+    monkeypatch.setattr(tl.MLkNN, "fit", lambda *arguments: 1 / 0)
+    status, text = compare("--methods", "ml-knn", "--jobs", "1", "--out", "out")
+    assert status == 1 and "ML-kNN failed in 3 of 3 folds" in text and "ZeroDivisionError" in text
+    assert len(tl.Result.load("out").failures) == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--methods", "bpml"], "Did you mean bp-mll?"),
+        (["--folds", "91"], "too few for 91 folds"),
+        (["--out", "answers.csv"], "is a file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_no_output(compare, tmp_path, options, message):
+    before = set(tmp_path.iterdir())
+    status, text = compare(*options)
+    assert status == 2 and message in text.splitlines()[-1]
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_the_data_is_not_replaced_even_if_an_earlier_run_wrote_it(compare, tmp_path):
+    compare("--methods", "constant", "--out", "out")
+    data = tmp_path / "out" / "predictions" / "constant.csv"
+    before = data.read_bytes()
+    status, text = compare(
+        "--methods", "constant", "--out", "out", data=str(data), targets="true:<c>"
+    )
+    assert status == 2 and "would replace the data" in text and data.read_bytes() == before
