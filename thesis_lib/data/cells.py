@@ -131,6 +131,8 @@ def _plain_numbers(table: Table, column: pd.Series, options: Options) -> pd.Seri
     doubt = decimal == "," or (decimal is None and table.doubt_point)
     if doubt and column.str.contains(".", regex=False).any():
         return None
+    if decimal == ",":
+        column = column.str.replace(",", ".")
     try:
         return column.mask(column == "").astype("float64[pyarrow]").astype(float)
     except ValueError:
@@ -159,7 +161,10 @@ def _written_numbers(
         return None
     if n_strays:
         few = n_strays <= max(stray_share * (n_strays + n_numbers), n_numbers >= 3)
-        if not few and set(strays) != {"none"}:
+        # Beside many different numbers, "(3)", "<5" or one recurring word are no categories.
+        measured = n_numbers > n_strays and len(text) - len(words) > 10
+        plain = len(strays) <= 3 or not strays.map(lambda word: any(map(str.isalpha, word))).any()
+        if not (few or (measured and plain) or set(strays) == {"none"}):
             return None
         raise fault(
             text.index.isin(strays.index),

@@ -6,13 +6,13 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice, takewhile
 from pathlib import Path
 
 import pandas as pd
 
 from thesis_lib.data import limits
-from thesis_lib.data.cells import spell
+from thesis_lib.data.cells import GAP_WORDS, GAPS, key, spell
 from thesis_lib.data.description import listed
 from thesis_lib.data.numerals import decimal_marks, readings
 from thesis_lib.data.options import Options, fold, items
@@ -23,6 +23,7 @@ from thesis_lib.errors import InputError
 Row = tuple[int, Sequence[object]]  # where it stands in the file, and its cells
 
 SEPARATORS = ",;\t|"
+BLANK = " \t\n\u00a0-–—"
 HEAD = 100  # rows in which the header is looked for
 BATCH = 10_000
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|skupaj|vsota|povprečje|celkem|průměr):?")
@@ -32,8 +33,12 @@ def read_delimited(path: Path, options: Options) -> Table:
     """CSV and its relatives. The separator is the one that gives the most rows of one width."""
     text = read_text(path, options.encoding)
     head = "\n".join(text[:5_000_000].split("\n", 2 * HEAD)[: 2 * HEAD])
-    separator = max(SEPARATORS, key=lambda separator: _fit(head, separator, options))
-    table = _table(path, _rows(path, text, separator), options, "line", "str")
+    fits = {separator: _fit(head, separator, options) for separator in SEPARATORS}
+    separator = max(fits, key=fits.__getitem__)
+    if _fit(head, " ", options)[0] > fits[separator][0]:  # only the targets' names can show this
+        separator = " "
+    text = re.sub(f'" +(?=[{separator.strip()}\n])', '"', text)  # spaces after a closing quote
+    table = _table(path, _rows(path, text, separator, strict=True), options, "line", "str")
     sample = table.frame.head(max(1, 50_000 // table.frame.shape[1])).to_numpy().ravel()
     marks = decimal_marks(readings(pd.Series(pd.unique(sample), dtype="str").str.strip()))
     table.decimal = marks[0] if len(marks) == 1 else None
@@ -43,50 +48,63 @@ def read_delimited(path: Path, options: Options) -> Table:
 
 def read_excel(path: Path, options: Options) -> Table:
     """One sheet of a workbook: the named one, or the one whose header has the targets."""
-    content = io.BytesIO(read_bytes(path))
-    if zipfile.is_zipfile(content):
-        size = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-        limits.check(path.name, "bytes when unpacked", size, limits.MAX_BYTES)
-    with pd.ExcelFile(content) as book:
-
-        def rows(sheet: str, most: int) -> Iterator[Row]:
-            cells = book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=most)
-            return _filled(enumerate(cells.fillna("#N/A").to_numpy().tolist(), 1))
-
-        sheets = [str(name) for name in book.sheet_names]
-        if options.sheet is not None:
-            chosen = [name for name in sheets if fold(name) == fold(str(options.sheet))]
-            chosen += [name for i, name in enumerate(sheets, 1) if str(i) == str(options.sheet)]
-            if not chosen:
-                raise InputError(f"{path.name} has no sheet {options.sheet!r}: {listed(sheets)}.")
-        else:
-            heads = {name: list(rows(name, HEAD)) for name in sheets}
-            fits = {name: (_named(head, options), bool(head)) for name, head in heads.items()}
-            chosen = [name for name in sheets if fits[name] == max(fits.values())]
-            if len(chosen) > 1 and fits[chosen[0]][0]:
-                raise InputError(f"{path.name} has the targets in {listed(chosen)}; give sheet.")
-        table = _table(path, rows(chosen[0], limits.MAX_ROWS + HEAD), options, "row", object)
+    sheets = {name: _filled(enumerate(rows, 1)) for name, rows in _sheets(path).items()}
+    heads = {name: list(islice(rows, HEAD)) for name, rows in sheets.items()}
+    if options.sheet is None:
+        fits = {name: (_named(head, options), bool(head)) for name, head in heads.items()}
+        chosen = [name for name in sheets if fits[name] == max(fits.values())]
+        if len(chosen) > 1 and fits[chosen[0]][0]:
+            raise InputError(f"{path.name} has the targets in {listed(chosen)}; give sheet.")
+    else:
+        chosen = [name for name in sheets if fold(name) == fold(str(options.sheet))]
+        chosen += [name for i, name in enumerate(sheets, 1) if str(i) == str(options.sheet)]
+        if not chosen:
+            raise InputError(f"{path.name} has no sheet {options.sheet!r}, only {listed(sheets)}.")
+    head, rest = heads[chosen[0]], sheets[chosen[0]]
+    width = max((len(cells) for _, cells in head), default=0)
+    rows = (
+        (number, ["" if cell is None else cell for cell in cells] + [""] * (width - len(cells)))
+        for number, cells in chain(head, rest)
+    )
+    table = _table(path, rows, options, "row", object)
     if len(sheets) > 1:
         table.notes.append(f"Read the sheet {chosen[0]}, of {listed(sheets)}.")
     return table
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
+def _sheets(path: Path) -> dict[str, Iterable[Sequence[object]]]:
+    """Each sheet's rows. They are streamed, since one stray cell can make a sheet look huge."""
+    import openpyxl
+
+    content = io.BytesIO(read_bytes(path))
+    if not zipfile.is_zipfile(content):  # Excel 97-2003, whose sheets are small
+        frames = pd.read_excel(content, None, header=None, dtype=object, na_filter=False)
+        return {name: frame.fillna("#N/A").to_numpy().tolist() for name, frame in frames.items()}
+    size = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
+    limits.check(path.name, "bytes when unpacked", size, limits.MAX_BYTES)
+    sheets = openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets
+    for sheet in sheets:
+        sheet.reset_dimensions()
+    return {sheet.title: sheet.iter_rows(values_only=True) for sheet in sheets}
+
+
+def _rows(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[Row]:
     def numbered() -> Iterator[Row]:
         lines = (match[0] for match in re.finditer(r".*\n|.+", text))
-        reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        start = 1
         try:
             for cells in reader:
                 yield start, cells
                 start = reader.line_num + 1
         except csv.Error as error:
-            raise InputError(f"{path.name}, line {start}: {error}; is a quote open?") from None
+            raise InputError(f"{path.name}, line {start}: {error}; is a quote left open?") from None
 
     return _filled(numbered())
 
 
 def _is_filled(cell: object) -> bool:
-    return bool(str(cell).strip())
+    return cell is not None and bool(str(cell).strip())
 
 
 def _count(cells: Sequence[object]) -> int:
@@ -94,7 +112,8 @@ def _count(cells: Sequence[object]) -> int:
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(map(_is_filled, row[1])))
+    """The rows that hold more than spaces and dashes."""
+    return (row for row in rows if any(c is not None and str(c).strip(BLANK) for c in row[1]))
 
 
 def _named(rows: list[Row], options: Options) -> int:
@@ -108,7 +127,7 @@ def _named(rows: list[Row], options: Options) -> int:
 
 def _fit(head: str, separator: str, options: Options) -> tuple[int, ...]:
     try:
-        rows = [row for row in _rows(Path(), head, separator) if len(row[1]) > 1]
+        rows = [row for row in _rows(Path(), head, separator, strict=False) if len(row[1]) > 1]
     except InputError:
         return (0, 0, 0)
     widths = Counter(len(cells) for _, cells in rows)
@@ -126,6 +145,26 @@ def _header_position(head: list[Row], options: Options) -> int:
     return max(named, key=lambda i: (named[i], i in full, -i))
 
 
+def _captions(rows: list[Row]) -> int:
+    """How many rows under the header hold units or the questions' texts, as survey tools add them.
+
+    Such a row has no number, and has words above two or more columns of numbers.
+    """
+
+    def is_number(cell: object) -> bool:
+        return bool(re.fullmatch(r"[-+]?[.,]?\d[\d., ]*", spell(cell)))
+
+    columns = zip(*(cells for _, cells in rows[2:22]), strict=False)
+    numeric = [_count(c) > 0 and sum(map(is_number, c)) == _count(c) for c in columns]
+
+    def is_caption(row: Row) -> bool:
+        above = (key(spell(cell)) for cell in compress(row[1], numeric))
+        words = sum(text not in GAPS | GAP_WORDS for text in above)
+        return words >= 2 and not any(map(is_number, row[1]))
+
+    return len(list(takewhile(is_caption, rows[:2])))
+
+
 def _table(path: Path, rows: Iterator[Row], options: Options, place: str, dtype: object) -> Table:
     head = list(islice(rows, HEAD))
     if not head:
@@ -134,8 +173,11 @@ def _table(path: Path, rows: Iterator[Row], options: Options, place: str, dtype:
     names = [spell(cell) for cell in head[start][1]]
     limits.check_shape(path.name, 0, len(names))
     skipped = {"above the header": [number for number, _ in head[:start]]}
+    below = head[start + 1 :]
+    captions = _captions(below)
+    skipped["units or captions"] = [number for number, _ in below[:captions]]
     places, batches = [], []
-    body = _body(path, chain(head[start + 1 :], rows), head[start], place, skipped)
+    body = _body(path, chain(below[captions:], rows), head[start], place, skipped)
     while batch := list(islice(body, BATCH)):
         places += [number for number, _ in batch]
         limits.check_shape(path.name, len(places), len(names))
@@ -169,14 +211,19 @@ def _body(
         return number, [*cells[:width], *[""] * (width - len(cells))]
 
     held: list[Row] = []  # notes and totals, if no row of data follows them
+    seen = set()  # a word such as "average" that starts several rows is an answer
     for number, cells in rows:
-        first = str(cells[0]).strip().casefold()
+        filled = list(islice(filter(_is_filled, cells), 2))
+        first = str(filled[0]).strip().casefold()
         if cells == names:
             skipped.setdefault("a repeated header", []).append(number)
         elif first.startswith("#") and len(cells) < needed:
             skipped.setdefault("comments", []).append(number)
-        elif SUMMARY.fullmatch(first) or (needed > 2 and not any(map(_is_filled, cells[1:]))):
+        elif needed > 2 and len(filled) == 1:
             held.append((number, cells))
+        elif SUMMARY.fullmatch(first) and first not in seen:
+            held.append((number, cells))
+            seen.add(first)
         else:
             yield from (fitted(*row) for row in held)
             held = []

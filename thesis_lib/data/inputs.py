@@ -27,36 +27,45 @@ def looks_like_id(table: Table, name: str) -> str | None:
     column = table.frame[name]
     if isinstance(column.dtype, pd.SparseDtype):
         return None
+    head = _as_floats(column.head(1000))
+    if (head % 1 > 0).any():
+        return None
     if (ID_NAME.search(fold(name)) or CAMEL_ID.search(name)) and column.nunique() > 2:
         return "named like an id"
-    head = column.head(1000).dropna()
-    if len(head) < 5 or not head.is_unique or not column.dropna().is_unique:
+    if len(head) < 5 or head.hasnans or not head.is_unique:
         return None
-    numbers = pd.to_numeric(column.dropna().astype(object), errors="coerce").astype(float)
-    if not (numbers % 1 == 0).all():
+    numbers = _as_floats(column)
+    if not numbers.is_unique or not (numbers % 1 == 0).all():
         return None
     if (numbers.diff().iloc[1:] == 1).all():
         return "it numbers the rows"
-    first, dense = name == table.frame.columns[0], np.ptp(numbers) < 5 * len(numbers)
+    # Measurements drawn from so narrow a range would repeat in all but one file in a thousand.
+    dense = len(numbers) * (len(numbers) - 1) / 2 > 7 * (np.ptp(numbers) + 1)
+    first = name == table.frame.columns[0]
     code = first and len(str(int(numbers.min()))) == len(str(int(numbers.max())))
     if len(numbers) >= ENOUGH_ROWS and (dense or code or numbers.is_monotonic_increasing):
         return "a different whole number in every row, like an id"
     return None
 
 
+def _as_floats(column: pd.Series) -> pd.Series:
+    """The filled cells as numbers, with NaN for text."""
+    filled = column.dropna().astype(object)
+    return pd.to_numeric(filled[filled != ""], errors="coerce").astype(float)
+
+
 def unusable(column: pd.Series) -> str | None:
     """Why no method could learn from a column as the source holds it, or None."""
     if types.is_numeric_dtype(column):
         return None
+    if column.dtype == object and not all(map(types.is_hashable, column)):
+        return "lists or other nested values"
     kind = types.infer_dtype(column[column != ""] if column.dtype == object else column)
     if kind.startswith(("date", "time", "period")):
         return "dates or times"
-    if kind == "string" and len(text := column.dropna().head(1000).str.strip()):
-        if (text.str.fullmatch(DATE).sum() / max((text != "").sum(), 1)) > 0.9:
-            return "dates or times"
-    elif column.dtype == object and not column.map(types.is_scalar).all():
-        return "lists or other nested values"
-    return None
+    text = column.dropna().head(1000).astype("str").str.strip()
+    dates = kind == "string" and text.str.fullmatch(DATE).sum() > 0.9 * (text != "").sum()
+    return "dates or times" if dates else None
 
 
 def read_input(

@@ -30,7 +30,7 @@ def load(
     *,
     nominal: Names = None,
     keep: Names = None,
-    missing: Names = None,
+    missing: Names | Mapping[str, Names] = None,
     tags: str | None = None,
     test: Source | None = None,
     sheet: str | int | None = None,
@@ -62,8 +62,8 @@ def load(
         Their values are classes, even if they are numbers, and are taken as they are spelled.
     keep : columns
         Inputs, although they look like ids or the source leaves them out.
-    missing : values
-        Further codes for a gap, such as ``99`` or ``"NA"``.
+    missing : values, or {columns: values}
+        Further codes for a gap: ``"NA"`` in every column, or ``"A1:A5=9,99"`` in some.
     tags : str
         What separates the tags in a single target column; ``;`` and ``|`` are found unaided.
     test : path or DataFrame

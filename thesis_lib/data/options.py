@@ -25,7 +25,7 @@ class Options:
     cut: float | str | None = None
     nominal: Names = None
     keep: Names = None
-    missing: Names = None
+    missing: Names | Mapping[str, Names] = None
     tags: str | None = None
     decimal: str | None = None
     encoding: str | None = None

@@ -1,17 +1,18 @@
 """From a reader's table to a `Dataset`: every column gets a role, or a reason why it has none."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from thesis_lib.data import inputs, limits
-from thesis_lib.data.cells import as_text, key
+from thesis_lib.data.cells import as_text, key, read_column
 from thesis_lib.data.dataset import Dataset
 from thesis_lib.data.description import listed
 from thesis_lib.data.options import Names, Options, find_columns, items
-from thesis_lib.data.scales import check_cuts, parse_cut
+from thesis_lib.data.scales import check_cuts, parse_cut, show
 from thesis_lib.data.table import Table
 from thesis_lib.data.tags import find_separator, read_tags
 from thesis_lib.data.targets import Targets, read_targets
@@ -23,6 +24,7 @@ Roles = dict[str, list[str]]
 def assemble(table: Table, options: Options) -> Dataset:
     if table.frame.empty:
         raise InputError(f"{table.file or table.name} has no rows of data.")
+    options = _apply_missing(table, options)
     roles = _roles(table, options)
     levels = _levels(table, options, roles["targets"])
     Y, scales, unordered = _targets(table, options, roles, levels)
@@ -56,6 +58,35 @@ def assemble(table: Table, options: Options) -> Dataset:
     if cut is not None:
         ds.cuts()  # refuses a cut of text that has no order
     return ds
+
+
+def _apply_missing(table: Table, options: Options) -> Options:
+    """Empty the cells whose code is a gap in their column only, or by its value label.
+
+    The options that are returned keep the codes that hold in every column.
+    """
+    missing = options.missing
+    if isinstance(missing, str) and "=" in missing:
+        missing = {missing.rpartition("=")[0]: missing.rpartition("=")[2]}
+    if isinstance(missing, Mapping):
+        options, local = replace(options, missing=None), dict[str, list[str]]()
+        for columns, values in missing.items():
+            for name in find_columns("missing", columns, table.frame.columns):
+                local.setdefault(name, []).extend(items(values))
+    else:
+        local = {} if missing is None else dict.fromkeys(table.levels, items(missing))
+    for name, codes in local.items():
+        gaps, named = set(map(key, codes)), table.levels.get(name, {})
+        gaps |= {show(code) for code, label in named.items() if key(label) in gaps}
+        column = table.frame[name]
+        if column.dtype == "category":
+            table.frame[name] = read_column(table, name, Options(missing=codes))
+        else:
+            table.frame[name] = column.mask(as_text(column, Options(missing=gaps)).isna())
+        if named:
+            kept = {code: label for code, label in named.items() if show(code) not in gaps}
+            table.levels = table.levels | {name: kept}
+    return options
 
 
 def _roles(table: Table, options: Options) -> Roles:
@@ -105,7 +136,8 @@ def _targets(table: Table, options: Options, roles: Roles, levels: dict[str, lis
     names, separator = roles["targets"], options.tags
     if separator and len(names) > 1:
         raise InputError(f"tags={separator!r} needs one target column, not {listed(names)}.")
-    if len(names) == 1 and not levels and names[0] not in roles["nominal"]:
+    declared = table.declares_order and table.frame[names[0]].dtype == "category"
+    if len(names) == 1 and not (levels or declared or names[0] in roles["nominal"]):
         separator = separator or find_separator(table.frame[names[0]])
     if separator:
         return Targets(read_tags(table, names[0], separator, options), {}, ())

@@ -22,7 +22,7 @@ from thesis_lib.data.cells import (
     spell,
 )
 from thesis_lib.data.description import listed
-from thesis_lib.data.options import Options, items
+from thesis_lib.data.options import Options
 from thesis_lib.data.scales import Scale, show
 from thesis_lib.data.table import Table
 from thesis_lib.errors import InputError
@@ -164,8 +164,7 @@ def _from_codes(table: Table, column: pd.Series, options: Options, ordered: bool
     classes = as_nominal(table, name, options)
     if (answers := _yes_no(classes)) is not None:
         return Target(answers)
-    gaps = {key(text) for text in items(options.missing)}
-    named = {code: text for code, text in table.levels[name].items() if show(code) not in gaps}
+    named = table.levels[name]
     if set(named) <= {0, 1} or len(named) < 2:
         return Target(column)
     if table.measures.get(name) == "nominal" and not ordered:
@@ -173,7 +172,7 @@ def _from_codes(table: Table, column: pd.Series, options: Options, ordered: bool
     if (code := _no_answer_code(list(named))) is not None:
         raise InputError(
             f"Target {name!r} has a label for {show(code)} ({named[code]}), far off its scale. "
-            f"Give missing={show(code)} if that is no answer, or else levels."
+            f"Give missing='{name}={show(code)}' if that is no answer, or else levels."
         )
     low, high = min(named), max(named)
     if not column.dropna().between(low, high).all():
@@ -235,7 +234,8 @@ def _check(table: Table, column: pd.Series, scale: Scale | None, *, declared: bo
         raise table.fault(
             table.frame[column.name],
             column == code,
-            f"looks like a code for no answer. Give missing={show(code)}, or levels with it.",
+            f"looks like a code for no answer. Give missing='{column.name}={show(code)}', "
+            "or levels that include it.",
         )
 
 

@@ -36,6 +36,8 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
     and otherwise Windows-1250.
     """
     name, content = Path(path).name, read_bytes(path)
+    if not content:
+        return ""
     try:
         text = (
             content.decode(encoding).removeprefix("\ufeff")
