@@ -30,6 +30,12 @@ def test_the_default_layer_is_as_wide_as_the_input_up_to_fifty():
     assert NeuralNetwork(max_iter=1).fit(np.tile(X, 20), y).coefs_[0].shape == (80, 50)
 
 
+def test_the_default_penalty_lets_a_few_clean_rows_be_learned():
+    model = NeuralNetwork(random_state=0).fit(X[::10], y[::10])
+    assert model.score(X, y) > 0.85
+    assert model.penalty_ == pytest.approx(0.015 * np.sqrt(15 * 4))
+
+
 def test_max_iter_bounds_the_passes():
     model = NeuralNetwork(max_iter=7, random_state=0).fit(X, y)
     assert (model.n_iter_, len(model.loss_curve_)) == (7, 8)

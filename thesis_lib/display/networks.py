@@ -38,7 +38,7 @@ def _heights(n_units: int, n_tallest: int) -> np.ndarray:
 
 
 def plot_network(model: Any, ax: Axes | None = None) -> Axes:
-    """A small `NeuralNetwork` or `BPMLL`. A line's width is its weight's size; squares are biases."""
+    """A small `NeuralNetwork` or `BPMLL`. A line's width shows the size of its weight."""
     sizes = [len(model.coefs_[0]), *map(len, model.intercepts_)]
     if max(sizes) > MOST_UNITS:
         raise InputError(

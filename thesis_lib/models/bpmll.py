@@ -112,7 +112,7 @@ class BPMLL(MultiLabelClassifier):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Train the network, then the threshold function on its training outputs."""
-        check_training(self)
+        check_training(self.penalty, self.max_iter, self.tol)
         if self.hidden_units is not None:
             check_number("hidden_units", self.hidden_units, 1, whole=True)
             check_size("hidden_units", self.hidden_units)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.extmath import row_norms
 from torch import Tensor
 
 from ..errors import InputError
@@ -42,6 +43,15 @@ def cross_entropy(outputs: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     total = odds.sum(1, keepdim=True)
     loss = -outputs.sub_(total.log()).mul_(counts).sum((1, 2))
     return loss, odds.mul_(counts.sum(1, keepdim=True) / total).sub_(counts)
+
+
+def usual_penalty(X: Matrix) -> float:
+    """0.015 times the root of the summed squares of the encoded inputs, but at most 4.
+
+    The pull of mere noise on the weights grows as that root does. A fixed penalty that suits
+    thousands of noisy rows would switch every unit off when there are a few dozen clean ones.
+    """
+    return min(0.015 * float(np.sqrt(row_norms(X, squared=True).sum())), 4.0)
 
 
 def _part(cases: Cases, n_classes: int, n_restarts: int) -> Part:
@@ -84,8 +94,8 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         trained, and the validation part chooses. "auto" tries nine widths from 1 to 50.
     activation : {"logistic", "tanh"}
         The hidden units' function.
-    penalty : float
-        The strength of the weight decay. Biases are not penalised.
+    penalty : float or None
+        The strength of the weight decay; biases are not penalised. None means `usual_penalty`.
     max_iter : int
         The most passes over the training rows.
     tol : float
@@ -105,6 +115,7 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
     hidden_units_ : int
+    penalty_ : float
     coefs_ : list of two arrays, inputs × hidden and hidden × classes
     intercepts_ : list of two arrays, the biases
     encoder_ : Encoder
@@ -130,7 +141,7 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         hidden_units: int | Sequence[int] | Literal["auto"] | None = None,
         *,
         activation: Literal["logistic", "tanh"] = "logistic",
-        penalty: float = 3.0,
+        penalty: float | None = None,
         max_iter: int = 800,
         tol: float = 1e-3,
         validation_fraction: float | None = None,
@@ -212,9 +223,10 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
             raise InputError(f"activation must be 'logistic' or 'tanh', not {self.activation!r}.")
         for name in ("patience", "n_restarts"):
             check_number(name, getattr(self, name), 1, whole=True)
-        check_training(self)
+        self.penalty_ = usual_penalty(training.X) if self.penalty is None else self.penalty
+        check_training(self.penalty_, self.max_iter, self.tol)
         # A logistic network is trained as the equal tanh network, whose weights are half as large.
-        penalty = self.penalty * (4 if self.activation == "logistic" else 1)
+        penalty = self.penalty_ * (4 if self.activation == "logistic" else 1)
         n_classes = len(self.classes_)
         part = _part(training, n_classes, self.n_restarts)
         held_part = None if held is None else _part(held, n_classes, self.n_restarts)

@@ -41,11 +41,11 @@ def check_size(name: str, n_units: int) -> None:
         raise InputError(f"{name} can be at most {MOST_UNITS:,}, not {n_units:,}.")
 
 
-def check_training(estimator: Any) -> None:
+def check_training(penalty: Any, max_iter: Any, tol: Any) -> None:
     """Check the parameters of back-propagation."""
-    check_number("penalty", estimator.penalty, 0)
-    check_number("tol", estimator.tol, 0)
-    check_number("max_iter", estimator.max_iter, 1, whole=True)
+    check_number("penalty", penalty, 0)
+    check_number("tol", tol, 0)
+    check_number("max_iter", max_iter, 1, whole=True)
 
 
 def learn_encoding(estimator: Any, X: Any) -> Matrix:
