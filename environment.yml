@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python=3.11
   - pip
-  - charset-normalizer>=3.4
+  - beautifulsoup4>=4.13
   - defusedxml>=0.7
   - filelock>=3.16
   - ipykernel>=6.29
@@ -36,6 +36,7 @@ dependencies:
   - pygments>=2.18
   - pyreadstat>=1.3
   - rdata>=0.11
+  - requests>=2.32
   - scikit-learn>=1.8
   - scikit-posthocs>=0.11
   - scipy>=1.15

@@ -1,6 +1,7 @@
 """The ``thesis`` command. Each sub-command imports what it needs, so that ``--help`` is instant."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Callable
@@ -18,6 +19,14 @@ DATA_OPTIONS = {
     "ignore": ("A,B", "columns to leave out"),
     "levels": ("LOW,...,HIGH", "the targets' scale, in order"),
     "cut": ("LEVEL", "levels above this one become 1, the others 0"),
+    "nominal": ("A,B", "columns whose numbers or words are mere classes"),
+    "keep": ("A,B", "columns that are inputs although they look like ids"),
+    "missing": ("99,NA", "values that mark a gap"),
+    "tags": ("SEPARATOR", "the one target column lists labels, such as a;b"),
+    "test": ("FILE", "the test part of a standard split"),
+    "sheet": ("NAME", "the sheet of a workbook"),
+    "decimal": ("MARK", "a comma or a point"),
+    "encoding": ("NAME", "of a text file, such as cp1252"),
 }
 
 
@@ -78,6 +87,7 @@ def _compare(options: argparse.Namespace) -> int:
         options.jobs or -1,
         options.fresh,
         options.scheduler,
+        source=Path(options.data),
     )
 
 
@@ -136,7 +146,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--data", metavar="FILE", help="run Study I on this file or catalogue name")
     _add_data_and_work_options(run)
 
-    listing = "".join(f"\n  {name:<26}{method.summary}" for name, method in METHODS.items())
+    listing = "".join(f"\n  {name:<28}{method.summary}" for name, method in METHODS.items())
     compare = command("compare", _compare, "rank methods on a data set", f"methods:{listing}")
     compare.add_argument("data", metavar="DATA", help="a file, or a catalogue name such as yeast")
     compare.add_argument("--methods", nargs="+", metavar="A,B", help="from the list below")
@@ -148,7 +158,7 @@ def _parser() -> argparse.ArgumentParser:
 
     tree = command("tree", _tree, "do what CLUS does with a settings file")
     tree.add_argument("settings", type=Path, metavar="FILE.s")
-    tree.add_argument("--out", type=Path, metavar="DIR", help="where to write")
+    tree.add_argument("--out", type=Path, metavar="DIR", help="where to write (beside FILE.s)")
     tree.add_argument("--xval", "-xval", action="store_true", help="cross-validate")
     tree.add_argument("--forest", "-forest", action="store_true", help="grow an ensemble")
 
@@ -165,6 +175,8 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command, and give its exit status: 2 for bad input, 130 after an interruption."""
     # Being told to stop is handled as Ctrl-C is, so that no kernel or worker is left behind.
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a column name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options = _parser().parse_args(arguments)
         return options.action(options)

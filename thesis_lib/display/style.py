@@ -65,6 +65,12 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def shortened(name: object, length: int = 26) -> str:
+    """A user's name as a figure's label: plain, and no longer than ``length``."""
+    text = str(name)
+    return plain(text if len(text) <= length else f"{text[: length - 1]}…")
+
+
 def use_style() -> None:
     """Set the look of all later figures."""
     settings: Any = {

@@ -158,8 +158,8 @@ class Encoder(TakesRawInputs, TransformerMixin, BaseEstimator):
     ----------
     scale : {None, "standard", "range"}
         Give numeric columns mean 0 and variance 1, or map their training range to [0, 1].
-        Indicators stay 0/1. Sparse input stays sparse: under either choice its columns are
-        divided by their range and not shifted.
+        Indicators and other 0/1 columns stay 0/1. Sparse input stays sparse: under either choice
+        its columns are divided by their range and not shifted.
 
     Examples
     --------
@@ -240,7 +240,10 @@ class Encoder(TakesRawInputs, TransformerMixin, BaseEstimator):
         elif self.scale == "range":
             shift[:n], spread[:n] = low, high - low
         else:
-            shift[:n], spread[:n] = self.means_[:n], numbers.std(axis=0)
+            # Standardising a rare 0/1 column would make its few ones outweigh everything else.
+            measured = ((numbers != 0) & (numbers != 1)).any(axis=0)
+            shift[:n] = np.where(measured, self.means_[:n], 0)
+            spread[:n] = np.where(measured, numbers.std(axis=0), 1)
         spread[:n][high == low] = 1
         return shift, spread
 
