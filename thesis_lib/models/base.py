@@ -72,11 +72,12 @@ def read_labels(estimator: Any, X: Any, Y: Any) -> tuple[Any, np.ndarray]:
     return X, values.astype(np.int8)
 
 
-def seeded(estimator: Any, rng: np.random.RandomState) -> Any:
-    """A clone of ``estimator`` in which each unset ``random_state`` has a seed from ``rng``."""
+def seeded(estimator: Any, rng: np.random.RandomState | int) -> Any:
+    """A clone of ``estimator`` in which each unset ``random_state`` is ``rng``, or drawn from it."""
     unset = [
         key
         for key, value in estimator.get_params().items()
         if key.split("__")[-1] == "random_state" and value is None
     ]
-    return clone(estimator).set_params(**{key: int(rng.randint(2**31 - 1)) for key in unset})
+    seeds = {key: rng if isinstance(rng, int) else int(rng.randint(2**31 - 1)) for key in unset}
+    return clone(estimator).set_params(**seeds)
