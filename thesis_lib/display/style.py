@@ -66,9 +66,9 @@ def plain(text: object) -> str:
 
 
 def shortened(name: object, length: int = 26) -> str:
-    """A user's name as a figure's label: plain, and no longer than ``length``."""
-    text = str(name)
-    return plain(text if len(text) <= length else f"{text[: length - 1]}…")
+    """A name as a figure's label. A long one loses its middle: items often differ at the end."""
+    text, half = str(name), length // 2
+    return plain(text if len(text) <= length else f"{text[:half]}…{text[1 - half :]}")
 
 
 def use_style() -> None:
