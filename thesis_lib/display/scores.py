@@ -1,6 +1,6 @@
 """Tables and plots of a comparison's scores."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -8,10 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..evaluation.claims import CONTRADICTED, SUPPORTED, UNDECIDED
 from ..evaluation.measures import higher_is_better, title
 from ..evaluation.methods import BASELINE, LEARNERS, TRANSFORMS, pairing_name
 from ..evaluation.results import Result
-from .style import GREY, WIDTH, look, plain
+from .style import BLUE, GREY, RED, WIDTH, look, plain
 
 
 def with_spread(result: Result, measures: Iterable[str] | None = None) -> pd.DataFrame:
@@ -41,6 +42,12 @@ def _height(n_rows: int) -> float:
     return 1.0 + 0.22 * n_rows
 
 
+def _name_rows(ax: Axes, names: Collection[str]) -> None:
+    ax.set_yticks(range(len(names)), [plain(name) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.grid(axis="y")
+
+
 def _dots(result: Result, measure: str, order: list[str], ax: Axes) -> None:
     means, spreads = result.table([measure])[measure], result.spread([measure])[measure]
     failed = set(result.failures["method"])
@@ -52,9 +59,7 @@ def _dots(result: Result, measure: str, order: list[str], ax: Axes) -> None:
             ax.errorbar(means[method], y, xerr=np.nan_to_num(spreads[method]), **style)
     if BASELINE in means and BASELINE not in failed:
         ax.axvline(means[BASELINE], color=GREY, linestyle=":", linewidth=1)
-    ax.set_yticks(range(len(order)), [plain(method) for method in order])
-    ax.set_ylim(len(order) - 0.4, -0.6)
-    ax.grid(axis="y")
+    _name_rows(ax, order)
 
 
 def plot_scores(result: Result, measure: str | None = None, ax: Axes | None = None) -> Axes:
@@ -96,4 +101,37 @@ def plot_confusion(counts: pd.DataFrame, ax: Axes | None = None, title: str | No
     ax.set(xlabel="predicted", ylabel="true", title=plain(title or ""))
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
+    return ax
+
+
+def plot_evidence(evidence: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each statement's lead over its deciding rival, with its interval, from `claims.evidence`."""
+    ax = ax or plt.subplots(figsize=(WIDTH, _height(len(evidence)) + 0.3))[1]
+    looks = {SUPPORTED: ("o", BLUE), UNDECIDED: (".", GREY), CONTRADICTED: ("X", RED)}
+    for verdict, (marker, colour) in looks.items():
+        rows = np.flatnonzero(evidence["verdict"] == verdict)
+        part = evidence.iloc[rows]
+        ax.hlines(rows, part["low"], part["high"], colors=colour, linestyles="-", linewidth=1)
+        ax.plot(part["lead"], rows, marker, color=colour, markersize=6, label=verdict)
+    ax.axvline(0, color="black", linestyle="-", linewidth=0.6)
+    _name_rows(ax, evidence["claim"].astype(str) + ". " + evidence["statement"])
+    ax.set_xlabel("lead over the deciding rival, with its 95 % interval")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+    return ax
+
+
+def plot_repeats(scores: pd.DataFrame, measure: str, ax: Axes | None = None) -> Axes:
+    """A mark for each score in a table of repeats × methods. A ring marks each repeat's winner."""
+    ax = ax or plt.subplots(figsize=(WIDTH, _height(scores.shape[1]) + 0.3))[1]
+    merit = scores if higher_is_better(measure) else -scores
+    order = merit.mean().sort_values(ascending=False).index
+    for y, method in enumerate(order):
+        style = look(method) | {"linestyle": "none", "markersize": 4, "alpha": 0.8}
+        ax.plot(scores[method], np.full(len(scores), y), **style)
+    repeats, rows = np.nonzero(merit[order].eq(merit.max(axis=1), axis=0))
+    ring = {"markersize": 10, "color": "black", "fillstyle": "none", "markeredgewidth": 0.7}
+    ax.plot(scores[order].to_numpy()[repeats, rows], rows, "o", label="winner", **ring)
+    _name_rows(ax, order)
+    ax.set_xlabel(measure_label(measure))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax

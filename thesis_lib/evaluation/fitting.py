@@ -48,7 +48,7 @@ class Job:
     def run(self) -> Fit:
         """Fit and predict. Whatever goes wrong in the model is returned, not raised."""
         try:
-            with _one_thread(), _global_seed(self.seed):
+            with one_thread(), _global_seed(self.seed):
                 return self._fit_and_predict()
         except Exception as error:
             return failed(f"{type(error).__name__}: {error}")
@@ -85,7 +85,7 @@ def _thread_pools(n_modules: int) -> ThreadpoolController:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Sums are split among threads, so their last digits would depend on the number of cores."""
     torch = sys.modules.get("torch")
     threads = torch.get_num_threads() if torch else 1

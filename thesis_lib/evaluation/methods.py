@@ -69,7 +69,7 @@ def _models(module: str) -> Any:
 
 
 def _learner(learner: str, seed: int) -> Any:
-    return _models("learners").thesis_learners(random_state=seed)[learner]
+    return _models("learners").thesis_learner(learner, random_state=seed)
 
 
 def _pairing(transform: str, learner: str, seed: int) -> Any:

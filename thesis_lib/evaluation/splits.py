@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from ..data.dataset import Dataset
+from ..data.preparation import group_numbers
 from ..errors import InputError
 
 Split = tuple[np.ndarray, np.ndarray]  # the positions of the training rows and of the test rows
@@ -31,7 +32,7 @@ def make_folds(ds: Dataset, folds: int = 10, seed: int = 0, by_group: bool = Tru
     if not isinstance(folds, Integral) or not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"folds must be a whole number from 2 to {MAX_FOLDS:,}, not {folds!r}.")
     grouped = by_group and ds.groups is not None
-    units = _group_numbers(ds.groups) if grouped else np.arange(len(ds.Y))
+    units = group_numbers(ds.groups) if grouped else np.arange(len(ds.Y))
     n_units = units.max(initial=-1) + 1
     if n_units < folds:
         kind = "groups" if grouped else "rows with a target"
@@ -58,14 +59,6 @@ def checked_splits(pairs: Iterable[Any], n_rows: int) -> list[Split]:
                     f"Each part of split {number} in cv needs row positions from 0 to {n_rows - 1}."
                 )
     return splits
-
-
-def _group_numbers(groups: Any) -> np.ndarray:
-    """0, 1, ... for the groups. A row without a group is a group of its own."""
-    numbers = pd.factorize(pd.Series(groups))[0]
-    alone = numbers < 0
-    numbers[alone] = numbers.max(initial=-1) + 1 + np.arange(alone.sum())
-    return numbers
 
 
 def _strata(Y: pd.DataFrame) -> np.ndarray:
