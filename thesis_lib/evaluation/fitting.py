@@ -1,20 +1,18 @@
 """One fit: train a model on one fold's training rows, and record its answers for the test rows."""
 
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import get_tags
-from threadpoolctl import ThreadpoolController
 
 from ..models.inputs import dense, take_rows
+from ..models.threads import one_thread
 
 
 class Fit(NamedTuple):
@@ -76,27 +74,6 @@ class Job:
         if scores is not None and not np.isfinite(scores).all():
             raise ValueError("the model gave missing or infinite scores")
         return Fit(predicted, scores, fitted - started, time.perf_counter() - fitted)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
-    """Finding the loaded libraries takes longer than a small fit; only an import can add one."""
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Sums are split among threads, so their last digits would depend on the number of cores."""
-    torch = sys.modules.get("torch")
-    threads = torch.get_num_threads() if torch else 1
-    with _thread_pools(len(sys.modules)).limit(limits=1):
-        if torch:
-            torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            if torch:
-                torch.set_num_threads(threads)
 
 
 @contextmanager
