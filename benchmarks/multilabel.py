@@ -72,7 +72,7 @@ def mlknn_cases(seed):
     problems = {}
     for name in ["emotions", "yeast", "enron"]:
         train, test = tl.load(name).standard_split()
-        problems[name] = [compact(part) for part in (train.X, train.Y, test.X, test.Y)]
+        problems[name] = [compact(train.X), train.Y.to_numpy(), compact(test.X), test.Y.to_numpy()]
     X, Y = make_multilabel_classification(12_000, 50, n_classes=20, random_state=seed)
     problems["10,000 × 50 × 20"] = [X[:10_000], Y[:10_000], X[10_000:], Y[10_000:]]
     for name, (X, Y, X_test, Y_test) in problems.items():
