@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import thesis_lib as tl
 from thesis_lib.display.ranks import plot_critical_difference, plot_rank_against_time
 from thesis_lib.errors import InputError
-from thesis_lib.evaluation.ranks import across, friedman, mean_ranks, pairwise_tests
+from thesis_lib.evaluation.across import by_dataset, compare_across
+from thesis_lib.evaluation.ranks import friedman, mean_ranks, pairwise_tests
 
 
 @pytest.fixture
@@ -41,15 +43,20 @@ def test_methods_that_differ_by_rounding_alone_are_alike(test):
     assert (pairwise_tests(table, test) == 1).all(axis=None)
 
 
-def test_a_failed_fold_is_named_and_not_averaged_away():
-    scores = pd.DataFrame(
-        {"dataset": "d", "method": list("bbaa"), "measure": "f1", "value": [0.2, 0.4, 1, np.nan]}
-    )
-    table = across(scores, "f1")
-    assert table.columns.tolist() == ["b", "a"]
-    assert table.loc["d", "b"] == pytest.approx(0.3)
-    with pytest.raises(InputError, match="a has no score on d"):
-        mean_ranks(table)
+def test_a_failed_method_is_named_and_not_ranked(ordered):
+    ordered.loc[3, "good"] = np.nan
+    with pytest.raises(InputError, match="good has no score on 3"):
+        mean_ranks(ordered)
+
+
+def test_comparing_across_data_sets_gives_what_each_comparison_gives():
+    datasets = [tl.load("students"), tl.load("solar_flare")]
+    methods, options = ["ML-kNN", "constant"], {"cv": 2, "cache": False, "n_jobs": 1}
+    table = compare_across(datasets, methods, **options)
+    assert table["labels"].tolist() == [5, 5, 3, 3]
+    f1 = by_dataset(table, "f1")
+    assert f1.index.tolist() == ["students", "solar_flare"]
+    assert f1.loc["students"].equals(tl.compare(datasets[0], methods, **options).table()["f1"])
 
 
 def test_one_data_set_is_too_few(ordered):

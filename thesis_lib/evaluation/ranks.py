@@ -2,7 +2,7 @@
 
 An accuracy of 0.6 is poor on one data set and unbeaten on another, so scores are not averaged:
 each data set ranks the methods. Every function takes a table of data sets × methods for one
-measure, which `across` makes from tidy scores.
+measure, such as `across.by_dataset` makes.
 """
 
 from itertools import combinations
@@ -25,16 +25,6 @@ class Friedman(NamedTuple):
 
     statistic: float
     p: float
-
-
-def across(scores: pd.DataFrame, measure: str = "accuracy") -> pd.DataFrame:
-    """Data sets × methods from tidy ``Result.scores``: means over folds, NaN if one is missing."""
-    chosen = scores[scores["measure"] == measure]
-    if chosen.empty:
-        known = ", ".join(scores["measure"].unique())
-        raise InputError(f"The scores have no measure {measure!r}; they have {known}.")
-    means = chosen.groupby(["dataset", "method"], sort=False)["value"].mean(skipna=False)
-    return means.unstack().loc[means.index.unique("dataset"), means.index.unique("method")]
 
 
 def _checked(table: pd.DataFrame, datasets: int = 1, methods: int = 1) -> pd.DataFrame:
