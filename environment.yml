@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.13
   - pip
   - beautifulsoup4>=4.13
   - defusedxml>=0.7
@@ -26,7 +26,7 @@ dependencies:
   - numba>=0.61
   - numpy>=2.1
   - openpyxl>=3.1
-  - pandas>=3.1
+  - pandas>=3.0
   - papermill>=2.6
   - pillow>=11
   - platformdirs>=4.3
