@@ -89,7 +89,7 @@ class PrincipalFactors(TakesRawInputs, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The factor scores, rows x factors."""
         inputs = self._read(X, reset=False)
-        return self._scores(self.encoder_.transform(inputs))
+        return self._scores(self._centred(self.encoder_.transform(inputs)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """``factor 1``, ``factor 2`` and so on."""
@@ -147,18 +147,19 @@ class PrincipalFactors(TakesRawInputs, TransformerMixin, BaseEstimator):
         self.variables_ = self.encoder_.get_feature_names_out(input_names(self))
         self.n_rows_ = encoded.shape[0]
         _check_size(*encoded.shape)
-        self.means_, self.scales_ = _standardisation(encoded)
+        self.means_ = self.encoder_.means_
+        encoded = self._centred(encoded)
+        self.scales_ = _inverse_deviations(encoded, self.means_)
 
         # The correlation matrix is Z'Z. With more columns than rows, ZZ' is the smaller matrix
         # with the same eigenvalues, and Z' turns its eigenvectors into the loadings.
         wide = encoded.shape[1] > self.n_rows_
         unit = self.scales_ / np.sqrt(self.n_rows_ - 1)
-        Z = encoded.multiply(unit).tocsr() if sparse.issparse(encoded) else encoded - self.means_
-        if sparse.issparse(Z):
-            product = _centred_product(Z, wide)
+        if wide:
+            Z = encoded @ sparse.diags(unit)
+            product = _row_products(Z)
         else:
-            Z *= unit
-            product = Z @ Z.T if wide else Z.T @ Z
+            product = _column_products(encoded) * np.outer(unit, unit)
         values, vectors = linalg.eigh(product, driver="evd", check_finite=False)
         values, vectors = values[::-1], vectors[:, ::-1]
         values = values[values > values[0] * len(values) * 1e-14]
@@ -176,13 +177,16 @@ class PrincipalFactors(TakesRawInputs, TransformerMixin, BaseEstimator):
         self.communalities_ = (loadings**2).sum(axis=1)
         return encoded
 
-    def _scores(self, encoded: Matrix) -> np.ndarray:
-        """The scores of an encoded matrix, which is ours to overwrite."""
+    def _centred(self, encoded: Matrix) -> Matrix:
+        """Centre the encoder's own copy in place. Sparse columns are made up for afterwards."""
+        if not sparse.issparse(encoded):
+            encoded -= self.means_
+        return encoded
+
+    def _scores(self, centred: Matrix) -> np.ndarray:
         weights = self.scales_[:, None] * self.score_weights_
-        if sparse.issparse(encoded):
-            return encoded @ weights - self.means_ @ weights
-        encoded -= self.means_
-        return encoded @ weights
+        scores = centred @ weights
+        return scores - self.means_ @ weights if sparse.issparse(centred) else scores
 
     def _invertible_correlation(self, what: str) -> np.ndarray:
         check_is_fitted(self)
@@ -236,26 +240,34 @@ def _check_size(n_rows: int, n_variables: int) -> None:
         )
 
 
-def _standardisation(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean, and one over its sample standard deviation (0 if it is constant)."""
-    n_rows = X.shape[0]
-    means, variances = mean_variance_axis(X, 0) if sparse.issparse(X) else (X.mean(0), X.var(0))
-    deviations = np.sqrt(variances * n_rows / (n_rows - 1))
+def _inverse_deviations(centred: Matrix, means: np.ndarray) -> np.ndarray:
+    """One over each column's sample standard deviation, or 0 if it is constant."""
+    n_rows = centred.shape[0]
+    if sparse.issparse(centred):
+        squares = n_rows * mean_variance_axis(centred, 0)[1]
+    else:
+        squares = np.einsum("ij,ij->j", centred, centred)
+    deviations = np.sqrt(squares / (n_rows - 1))
     # The mean of a constant such as 0.1 is off by rounding, which must not pass for variation.
     varying = deviations > n_rows * np.finfo(float).eps * np.abs(means)
     if not varying.any():
         raise InputError("PrincipalFactors needs an input that varies, but all are constant.")
-    return means, np.divide(1, deviations, out=np.zeros_like(means), where=varying)
+    return np.divide(1, deviations, out=np.zeros_like(means), where=varying)
 
 
-def _centred_product(Z: Matrix, wide: bool) -> np.ndarray:
-    """ZZ' or Z'Z as if the sparse columns had been centred, which would have made them dense."""
-    if wide:
-        product = dense(Z @ Z.T)
-        product -= product.mean(axis=0)
-        return product - product.mean(axis=1, keepdims=True)
-    sums = np.asarray(Z.sum(axis=0)).ravel()
-    return dense(Z.T @ Z) - np.outer(sums, sums / Z.shape[0])
+def _column_products(X: Matrix) -> np.ndarray:
+    """X'X, as if sparse columns had been centred too."""
+    if not sparse.issparse(X):
+        return X.T @ X
+    sums = np.asarray(X.sum(axis=0)).ravel()
+    return dense(X.T @ X) - np.outer(sums, sums / X.shape[0])
+
+
+def _row_products(X: Matrix) -> np.ndarray:
+    """XX', as if sparse columns had been centred too."""
+    product = dense(X @ X.T)
+    product -= product.mean(axis=0)
+    return product - product.mean(axis=1, keepdims=True)
 
 
 def _count(rule: Any, eigenvalues: np.ndarray) -> int:

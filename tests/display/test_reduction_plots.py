@@ -1,0 +1,68 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import thesis_lib as tl
+from thesis_lib.display import reduction as plots
+from thesis_lib.evaluation.protocols import run_protocol, sweep
+
+
+@pytest.fixture(scope="module")
+def wdbc():
+    yield tl.load("wdbc")
+    plt.close("all")
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def test_bins_carry_their_counts():
+    ax = plots.plot_bins(pd.Series([1, 2, 2, 3, None]), np.array([2.0]))
+    assert texts(ax.child_axes[0].get_xticklabels()) == ["3", "1"]
+
+
+def test_the_scree_plot_marks_the_kept_factors(wdbc):
+    factors = tl.PrincipalFactors().fit(wdbc.X)
+    everything, kept, _ = plots.plot_scree(factors).lines
+    np.testing.assert_array_equal(everything.get_ydata(), factors.eigenvalues_)
+    assert kept.get_label() == "6 kept: 88.8 % of the variance"
+
+
+def test_loadings_are_drawn_under_names_that_stay_text(wdbc):
+    factors = tl.PrincipalFactors(2).fit(wdbc.X.iloc[:, :3].set_axis(["$^$", "b", "c"], axis=1))
+    circles, model = plots.plot_loadings(factors), plots.plot_factor_model(factors)
+    areas = circles.collections[0].get_sizes()
+    np.testing.assert_allclose(
+        areas / areas.sum(), factors.loadings_.ravel() ** 2 / factors.communalities_.sum()
+    )
+    assert f"{factors.loadings_[0, 0]:.2f}" in texts(model.texts)
+    for ax in (circles, model):
+        ax.figure.canvas.draw()
+
+
+def test_the_ranking_starts_with_the_kept_inputs(wdbc):
+    selector = tl.FilterSelector(3, "entropy").fit(wdbc.X, wdbc.Y)
+    ax = plots.plot_ranking(selector)
+    assert texts(ax.get_yticklabels())[:3] == selector.selected_
+    np.testing.assert_array_equal(ax.lines[0].get_xdata(), np.sort(selector.scores_)[:3])
+
+
+def test_a_run_shows_every_row_once(wdbc):
+    figure = plots.plot_run(run_protocol(wdbc, tl.NaiveBayes()), "naive Bayes")
+    assert sum(int(count) for ax in figure.axes[:3] for count in texts(ax.texts)) == len(wdbc)
+
+
+def test_a_sweep_is_drawn_from_its_means(wdbc):
+    reducers = {"factors": {k: tl.PrincipalFactors(k) for k in (1, 4)}}
+    swept = sweep(wdbc, tl.NaiveBayes(), reducers, cv=3, n_jobs=1, cache=False)
+    drawn = plots.plot_sweep(swept).axes[1].lines[0]
+    expected = swept.result.table()["auc"][["factors, 1", "factors, 4"]]
+    assert drawn.get_xydata().tolist() == [[1, expected.iloc[0]], [4, expected.iloc[1]]]
+
+
+def test_flaws_share_their_rows_among_panels():
+    few = pd.DataFrame({"sound": [0.5, 0.7], "published": [0.8, 1.0]})
+    axes = plots.plot_flaws({"a": few, "b": few.assign(other=0.1).iloc[:, [0, 2, 1]]}).axes
+    assert axes[0].lines[-1].get_xydata().tolist() == [[0.9, 2]]

@@ -1,0 +1,191 @@
+"""Plots of Study II: bins, factors, rankings, runs of a protocol, and curves against size."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from ..data.preparation import PARTS
+from ..evaluation.methods import BASELINE
+from ..evaluation.protocols import UNREDUCED, Run, Sweep
+from ..reduction.factors import PrincipalFactors
+from ..reduction.filters import FilterSelector
+from .roc import plot_curves
+from .scores import measure_label, plot_confusion
+from .style import BLACK, BLUE, GREY, RED, SKY, WIDTH, plain, series
+
+CRITERION_LABELS = {
+    "chi2": "χ² (higher is better)",
+    "entropy": "remaining entropy, bits (lower is better)",
+    "dependence": "information dependence (higher is better)",
+}
+
+
+def plot_bins(values: pd.Series, cuts: np.ndarray, ax: Axes | None = None) -> Axes:
+    """A histogram with a line at each cut, under the number of rows in each bin."""
+    ax = ax or plt.subplots(figsize=(WIDTH, 2.6))[1]
+    known = values.dropna().to_numpy(dtype=float)
+    whole = np.ptp(known) <= 100 and not (known % 1).any()
+    ax.hist(known, np.arange(known.min() - 0.5, known.max() + 1) if whole else 50, color=SKY)
+    for cut in cuts:
+        ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1)
+    edges = np.r_[known.min(), cuts, known.max()]
+    counts = np.bincount(np.searchsorted(cuts, known), minlength=len(cuts) + 1)
+    above = ax.secondary_xaxis("top")
+    above.set_xticks((edges[:-1] + edges[1:]) / 2, [f"{count:,}" for count in counts])
+    above.tick_params(length=0)
+    above.set_xlabel("rows in the bin")
+    above.spines["top"].set_visible(False)
+    ax.set(xlabel=plain(values.name), ylabel="rows")
+    return ax
+
+
+def plot_scree(factors: PrincipalFactors, shown: int = 60, ax: Axes | None = None) -> Axes:
+    """The first eigenvalues, with the kept factors filled in and Kaiser's line at 1."""
+    ax = ax or plt.subplots(figsize=(WIDTH, 3))[1]
+    table, kept = factors.variance_table(), factors.n_factors_
+    values = table["eigenvalue"].head(max(shown, kept))
+    held = table.loc[kept, "cumulative %"]
+    style: Any = {"color": BLUE, "marker": "o", "linestyle": "-", "linewidth": 1, "markersize": 4}
+    ax.plot(values, **style, markerfacecolor="white", label="left out")
+    ax.plot(values.head(kept), **style, label=f"{kept} kept: {held:.1f} % of the variance")
+    ax.axhline(1, color=GREY, linestyle=":", linewidth=1, label="eigenvalue 1 (Kaiser's rule)")
+    ax.legend(loc="upper right")
+    ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel="factor", ylabel="eigenvalue", xlim=(0, len(values) + 1))
+    return ax
+
+
+def plot_loadings(factors: PrincipalFactors, ax: Axes | None = None) -> Axes:
+    """Variables x factors as circles whose area is the squared loading; hollow if negative."""
+    loadings = factors.loadings_
+    ax = ax or plt.subplots(figsize=(WIDTH, 0.8 + 0.17 * len(loadings)))[1]
+    rows, columns = np.indices(loadings.shape).reshape(2, -1)
+    values = loadings.ravel()
+    faces = np.where(values > 0, BLUE, "white").tolist()
+    edges = np.where(values > 0, BLUE, RED).tolist()
+    ax.scatter(columns, rows, 110 * values**2, faces, edgecolors=edges, linestyle="-")
+    ax.set_xticks(range(factors.n_factors_), [str(j + 1) for j in range(factors.n_factors_)])
+    ax.set_yticks(range(len(loadings)), [plain(name) for name in factors.variables_], fontsize=8)
+    ax.set(xlabel="factor", xlim=(-0.6, factors.n_factors_ - 0.4), ylim=(len(loadings), -1))
+    ax.grid(axis="y")
+    return ax
+
+
+def plot_factor_model(factors: PrincipalFactors, least: float = 0.3) -> Axes:
+    """Factors, the few variables that they explain, and each variable's unexplained share.
+
+    An arrow stands for a loading of at least ``least``, and is dashed if that is negative.
+    """
+    n_variables, n_factors = factors.loadings_.shape
+    ax = plt.subplots(figsize=(WIDTH, 0.6 + 0.45 * n_variables))[1]
+    heights = (np.arange(n_factors) + 0.5) * n_variables / n_factors - 0.5
+    for j, height in enumerate(heights):
+        ring = {"boxstyle": "circle,pad=0.4", "facecolor": "white"}
+        ax.text(0, height, f"F{j + 1}", ha="center", va="center", bbox=ring)
+    for i, (name, loadings) in enumerate(zip(factors.variables_, factors.loadings_, strict=True)):
+        box = {"boxstyle": "square,pad=0.4", "facecolor": "white"}
+        ax.text(1.02, i, plain(name), va="center", bbox=box)
+        ax.text(2, i, f"{1 - factors.communalities_[i]:.0%}", ha="center", va="center")
+        for j in np.flatnonzero(np.abs(loadings) >= least):
+            line = {
+                "linewidth": 2 * abs(loadings[j]),
+                "linestyle": "--" if loadings[j] < 0 else "-",
+            }
+            arrow = {"arrowstyle": "-|>", "color": BLUE, "shrinkA": 13, **line}
+            ax.annotate("", (1, i), (0, heights[j]), arrowprops=arrow)
+            gap: Any = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            y = 0.3 * heights[j] + 0.7 * i
+            ax.text(0.7, y, f"{loadings[j]:.2f}", ha="center", va="center", fontsize=8, bbox=gap)
+    for x, heading in {0: "factors", 0.7: "loadings", 1.22: "attributes", 2: "unexplained"}.items():
+        ax.text(x, -0.8, heading, ha="center", weight="bold")
+    ax.set(xlim=(-0.25, 2.25), ylim=(n_variables - 0.5, -1.1))
+    ax.set_axis_off()
+    return ax
+
+
+def plot_ranking(selector: FilterSelector, shown: int = 40, ax: Axes | None = None) -> Axes:
+    """The best inputs' scores as sorted dots, filled for the inputs that are kept."""
+    table = selector.score_table().head(shown)
+    ax = ax or plt.subplots(figsize=(WIDTH, 0.9 + 0.15 * len(table)))[1]
+    for kept, face, label in ((True, BLUE, "kept"), (False, "white", "left out")):
+        rows = np.flatnonzero(table["kept"] == kept)
+        scores = table[selector.criterion].iloc[rows]
+        ax.plot(scores, rows, "o", color=BLUE, markerfacecolor=face, label=label, clip_on=False)
+    ax.set_yticks(range(len(table)), [plain(name) for name in table.index], fontsize=8)
+    ax.set(xlabel=CRITERION_LABELS[selector.criterion], ylim=(len(table), -1))
+    ax.grid(axis="y")
+    ax.legend(loc="upper right" if selector.criterion == "entropy" else "lower right")
+    return ax
+
+
+def plot_run(run: Run, title: str) -> Figure:
+    """A run's confusion matrix for each part, its ROC curves and its training time."""
+    figure, axes = plt.subplots(1, 4, figsize=(WIDTH, 2.45), width_ratios=[1, 1, 1, 1.65])
+    curves = {}
+    for part, accuracy, ax in zip(PARTS, run.scores()["accuracy"], axes, strict=False):
+        predictions = run.predictions(part)
+        plot_confusion(predictions.confusion(), ax, f"{part}: {100 * accuracy:.1f} %")
+        if part != PARTS[0]:
+            ax.set(ylabel="", yticklabels=[])
+        own = predictions.curves()
+        curves |= {part if len(own) == 1 else f"{part}, {name}": c for name, c in own.items()}
+    plt.setp(axes[0].get_yticklabels(), rotation=90, va="center", fontsize=8)
+    for ax in axes[:3]:
+        ax.tick_params(axis="x", labelsize=8)
+    plot_curves(curves, axes[3]).set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    figure.suptitle(f"{plain(title)} (trained in {run.training_seconds:.2f} s)", fontsize=10)
+    return figure
+
+
+def plot_sweep(sweep: Sweep) -> Figure:
+    """Accuracy, AUC and fitting time against the attributes kept: mean and ± 1 SD over folds."""
+    curves = sweep.curves()
+    reducers = curves.index.unique("reducer").drop([BASELINE, UNREDUCED])
+    sizes = sorted(curves.drop(BASELINE, level=0).index.unique("kept"))
+    labels = {
+        "accuracy": measure_label("accuracy"),
+        "auc": measure_label("auc"),
+        "fit_seconds": "seconds to reduce and train",
+    }
+    figure, axes = plt.subplots(1, 3, figsize=(WIDTH, 3.2), sharex=True)
+    for (measure, label), ax in zip(labels.items(), axes, strict=True):
+        for position, name in enumerate(reducers):
+            curve = curves.loc[name, measure]
+            shift = 1.04 ** (position - (len(reducers) - 1) / 2)  # so that the bars do not overlap
+            style = series(position) | {"elinewidth": 0.6, "linewidth": 1.1, "markersize": 3.5}
+            ax.errorbar(curve.index * shift, curve["mean"], curve["sd"], label=plain(name), **style)
+        mean, sd = curves.loc[UNREDUCED, measure].iloc[0]
+        ax.axhline(mean, color=BLACK, linestyle="-", linewidth=0.6)
+        ax.errorbar(sizes[-1], mean, sd, fmt="k*", markersize=8, elinewidth=0.6, label=UNREDUCED)
+        ax.set(xscale="log", xlabel="attributes kept", ylabel=label)
+    constant = curves.loc[BASELINE, ("accuracy", "mean")].iloc[0]
+    axes[0].axhline(constant, color=GREY, linestyle=":", linewidth=1.2, label=BASELINE)
+    axes[0].set_xticks(sizes, [str(size) for size in sizes])
+    axes[0].xaxis.set_minor_locator(NullLocator())
+    axes[2].set_yscale("log")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    return figure
+
+
+def plot_flaws(tables: Mapping[str, pd.DataFrame]) -> Figure:
+    """A panel for each table of `measure_flaws`: every partition's accuracy, and their mean."""
+    protocols = list(max(tables.values(), key=lambda table: table.shape[1]))
+    size = (WIDTH, 1.3 + 0.32 * len(protocols))
+    figure, axes = plt.subplots(1, len(tables), figsize=size, sharey=True, squeeze=False)
+    for (name, table), ax in zip(tables.items(), axes[0], strict=True):
+        for protocol, values in table.items():
+            y = protocols.index(protocol)
+            spread = y + np.linspace(-0.22, 0.22, len(values))
+            ax.plot(values, spread, ".", color=BLUE, markersize=4, label="one partition")
+            ax.plot(values.mean(), y, "|", color=BLACK, markersize=18, mew=2, label="mean")
+        ax.set(title=plain(name), xlabel="holdout accuracy as reported")
+        ax.set_yticks(range(len(protocols)), protocols)
+        ax.set_ylim(len(protocols) - 0.5, -0.5)
+    figure.legend(handles=axes[0, 0].lines[:2], loc="outside upper center", ncols=2)
+    return figure
