@@ -1,6 +1,7 @@
 """From a column's cells to numbers or categories. Where the cells leave a doubt, we ask."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ def key(text: str) -> str:
         return folded
 
 
-def each_value(column: pd.Series, function: object) -> pd.Series:
+def each_value(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
     """``column.map(function)``, called once for each distinct value. Gaps stay gaps."""
     codes, values = pd.factorize(column)
     mapped = pd.Series([*values], dtype=object).map(function)

@@ -80,11 +80,10 @@ class Dataset:
         return len(self.X)
 
     def __repr__(self) -> str:
-        targets = "labels" if self.kind == "labels" else "target" + "s" * (self.kind == "targets")
-        return (
-            f"<Dataset {self.name!r}: {len(self):,} rows, {self.X.shape[1]:,} inputs, "
-            f"{self.Y.shape[1]:,} {targets}>"
-        )
+        targets = "label" if self.kind == "labels" else "target"
+        counts = {"row": len(self), "input": self.X.shape[1], targets: self.Y.shape[1]}
+        sizes = ", ".join(f"{count:,} {word}{'s' * (count != 1)}" for word, count in counts.items())
+        return f"<Dataset {self.name!r}: {sizes}>"
 
     @property
     def nominal_targets(self) -> list[str]:

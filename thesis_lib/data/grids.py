@@ -32,7 +32,13 @@ SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|skupaj|vsota|povprečj
 def read_delimited(path: Path, options: Options) -> Table:
     """CSV and its relatives. The separator is the one that gives the most rows of one width."""
     text = read_text(path, options.encoding)
-    head = "\n".join(text[:5_000_000].split("\n", 2 * HEAD)[: 2 * HEAD])
+    lines = text[:5_000_000].split("\n", 2 * HEAD)[: 2 * HEAD]
+    # Counting is much quicker than parsing, so a refusal comes at once.
+    limits.check(path.name, "rows", text.count("\n") - HEAD, limits.MAX_ROWS)
+    for separator in SEPARATORS:
+        limits.check_shape(path.name, 0, max(line.count(separator) for line in lines))
+        limits.check(path.name, "cells", text.count(separator), limits.MAX_CELLS)
+    head = "\n".join(lines)
     fits = {separator: _fit(head, separator, options) for separator in SEPARATORS}
     separator = max(fits, key=fits.__getitem__)
     if _fit(head, " ", options)[0] > fits[separator][0]:  # only the targets' names can show this
@@ -121,7 +127,7 @@ def _named(rows: list[Row], options: Options) -> int:
     names = items(options.targets)
     wanted = {fold(part) for name in names for part in [name, *name.split(":")]}
     return max(
-        (len(wanted & {fold(spell(cell)) for cell in cells}) for _, cells in rows), default=0
+        (len(wanted & {fold(spell(cell)) for cell in set(cells)}) for _, cells in rows), default=0
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from thesis_lib.data import limits
 from thesis_lib.data.cells import as_nominal, level_numbers, read_column
 from thesis_lib.data.options import Options, fold
 from thesis_lib.data.table import Table
@@ -94,7 +95,10 @@ def mostly_distinct(column: pd.Series) -> bool:
     return (
         isinstance(column.dtype, pd.CategoricalDtype)
         and (distinct := column.nunique()) >= 5
-        and (distinct == len(column) or distinct > max(ENOUGH_ROWS, column.count() / 2))
+        and (
+            distinct == len(column)
+            or distinct > min(max(ENOUGH_ROWS, column.count() / 2), limits.MAX_CLASSES)
+        )
     )
 
 

@@ -7,7 +7,7 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 200_000_000  # rows times the columns that are stored densely
 MAX_TARGETS = 10_000
-MAX_CLASSES = 1_000  # of one nominal target
+MAX_CLASSES = 1_000  # of one nominal column
 
 
 def check(source: object, what: str, count: int, limit: int) -> None:

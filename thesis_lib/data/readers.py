@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -107,7 +108,7 @@ def _read_spss(path: Path, options: Options) -> Table:
     table = read_frame(frame, path.name)
     table.place, table.measures = "case", meta.variable_measure
     for name, labels in meta.variable_value_labels.items():
-        gaps = meta.missing_ranges.get(name, [])
+        gaps: list[Any] = meta.missing_ranges.get(name, [])
         answers = {
             code: spell(labels[code])
             for code in sorted(labels)

@@ -195,7 +195,7 @@ def _inputs(
         if pd.isna(column.array).all():
             left_out[name] = "empty"
         elif guess and inputs.mostly_distinct(column):
-            left_out[name] = "text that seldom repeats, like names or ids (keep makes it an input)"
+            left_out[name] = "too many different texts, like names or ids (keep makes it an input)"
         else:
             columns[name] = column
             doubtful += [name] * (guess and inputs.whole_and_distinct(column))

@@ -32,7 +32,7 @@ class Table:
 
     # How to read the values.
     levels: dict[str, Mapping[float, str]] = field(default_factory=dict)  # names of number codes
-    measures: dict[str, str] = field(default_factory=dict)  # SPSS's: nominal, ordinal, ...
+    measures: Mapping[str, str] = field(default_factory=dict)  # SPSS's: nominal, ordinal, ...
     declares_order: bool = False  # the order of a categorical's values is the source's own
     decimal: str | None = None  # the mark that the file's unambiguous numbers use
     doubt_point: bool = False  # 1.234 may be a thousand and more
