@@ -1,0 +1,285 @@
+"""Ensembles of predictive clustering trees."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from ..errors import InputError
+from .inputs import Matrix, dense, read_inputs
+from .pct import walker
+from .pct.base import ClusteringModel, error_units, mean_errors, merit, row_batches, walkable
+from .pct.grower import MODULUS
+from .pct.growing import Grown, check_choice, check_count, grow, read_rules, sort_columns
+from .pct.layout import LEAF, Outputs, Tests
+from .pct.structure import Tree
+
+METHODS = ("random_forest", "bagging", "extra_trees", "subspaces")
+ROWS_AT_ONCE = 2048
+
+
+class Member(NamedTuple):
+    """One tree of a forest. Its leaves' values, less the targets' shift, are a CSR matrix."""
+
+    tests: Tests
+    indptr: np.ndarray
+    indices: np.ndarray
+    data: np.ndarray
+    seed: int
+
+    def add_to(self, totals: np.ndarray, X: walker.Table, rows: np.ndarray) -> None:
+        """Add the tree's values for ``rows`` of ``X`` to those rows of ``totals``."""
+        items = walker.reach(self.tests, X, rows)
+        walker.add_leaves(totals, items, self.indptr, self.indices, self.data)
+
+
+class PredictiveClusteringForest(ClusteringModel):
+    """The average of unpruned predictive clustering trees (Kocev, Vens, Struyf and Džeroski, 2013).
+
+    It takes the same data as `PredictiveClusteringTree`, and the parameters that are not listed
+    here mean what they mean there. As in CLUS, a row drawn twice has weight 2.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_features : int, float, "sqrt", "log2" or None
+        How many of the d inputs are drawn: a number, a share, √d, ⌊log₂ d⌋ + 1 or all.
+    n_jobs : int, optional
+        The number of threads; -1 is one for each core. It has no effect on the result.
+    method : {"random_forest", "bagging", "extra_trees", "subspaces"}
+        A random forest draws inputs at each node, and bagging tries all. Extra trees draw inputs,
+        and one random test for each. "subspaces" draws the inputs once for each tree.
+    bootstrap : bool
+        Whether each tree gets a bootstrap sample, or all rows.
+    oob_score : bool
+        Whether to predict each training row with the trees that did not see it.
+    voting : {"mean", "majority"}
+        Average the leaves' class proportions, or count their votes. Numbers are always averaged.
+
+    Attributes
+    ----------
+    oob_scores_ : ndarray of shape (n_samples, n_outputs)
+        Out-of-bag `predict_values`: rows × labels for 0/1 labels. A row that every tree has seen
+        gets the training means.
+    oob_score_ : float
+        Their `score`.
+    feature_importances_ : ndarray of shape (n_features,)
+        Genie3: the variance that each input's tests remove, averaged over the trees.
+    n_nodes_, n_leaves_ : int
+        Totals over the trees.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> forest = PredictiveClusteringForest(random_state=0).fit(X, X[:, :2] > 0)
+    >>> forest.predict([[1, -1, 0, 0, 0]])
+    array([[1, 0]])
+    >>> sorted(forest.feature_importances_.argsort()[-2:].tolist())
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        max_features: Any = "sqrt",
+        min_samples_leaf: float = 1,
+        n_jobs: int | None = None,
+        *,
+        method: str = "random_forest",
+        bootstrap: bool = True,
+        oob_score: bool = False,
+        voting: str = "mean",
+        heuristic: str = "variance",
+        f_test: float = 1.0,
+        max_depth: int | None = None,
+        target_type: str = "auto",
+        target_weights: Any = "normalize",
+        nominal_subsets: bool = True,
+        threshold: Any = 0.5,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.n_jobs = n_jobs
+        self.method = method
+        self.bootstrap = bootstrap
+        self.oob_score = oob_score
+        self.voting = voting
+        self.heuristic = heuristic
+        self.f_test = f_test
+        self.max_depth = max_depth
+        self.target_type = target_type
+        self.target_weights = target_weights
+        self.nominal_subsets = nominal_subsets
+        self.threshold = threshold
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Grow the trees. ``y`` is 1-D, or rows × targets with NaN for a missing value."""
+        check_count("n_estimators", self.n_estimators, 1)
+        check_choice("method", self.method, METHODS)
+        check_choice("voting", self.voting, ("mean", "majority"))
+        if self.oob_score and not self.bootstrap:
+            raise InputError("oob_score=True needs bootstrap=True: no row is out of bag without.")
+        X, numbers = self._read(X, y)
+        self.n_samples_, d = X.shape
+        Y = self.targets_.outputs(numbers, self.target_weights)
+        n_drawn, rules = self._n_drawn(d), read_rules(self, self.f_test)
+        if self.method in ("random_forest", "extra_trees"):
+            rules = rules._replace(n_drawn=n_drawn, random_cuts=self.method == "extra_trees")
+        columns = sort_columns(X, self.categories_)
+        needs_nodes = self.voting == "majority" or len(Y.scale) > Y.first[-1]
+
+        def plant(seed: int) -> tuple[Member, np.ndarray]:
+            offered = columns
+            if self.method == "subspaces":
+                drawn = np.random.default_rng([seed, 1]).choice(d, n_drawn, replace=False)
+                segments = columns.segments[np.isin(columns.segments[:, 0], drawn)]
+                offered = columns._replace(segments=segments)
+            grown = grow(offered, Y, rules, self._bag(seed), seed, inner_sums=needs_nodes)
+            return Member(
+                grown.tests, *self._leaves(grown, Y, needs_nodes), seed
+            ), grown.importances(d)
+
+        seeds = check_random_state(self.random_state).randint(1, MODULUS, self.n_estimators)
+        self.estimators_, self.feature_importances_ = [], np.zeros(d)
+        for member, importances in self._map(plant, seeds.tolist()):
+            self.estimators_.append(member)
+            self.feature_importances_ += importances / self.n_estimators
+        self.n_nodes_ = sum(len(member.tests.feature) for member in self.estimators_)
+        self.n_leaves_ = (self.n_nodes_ + self.n_estimators) // 2
+        if self.oob_score:
+            stump = grow(
+                columns, Y, rules._replace(max_depth=0), np.ones(len(Y.indptr) - 1), inner_sums=True
+            )
+            self.oob_scores_ = self._average(X, Tree.from_grown(stump, Y, self.targets_).value[0])
+            self.oob_score_ = merit(self.targets_, self.oob_scores_, numbers)
+        return self
+
+    def _n_drawn(self, d: int) -> int:
+        wanted: Any = self.max_features
+        named = {"sqrt": int(d**0.5), "log2": d.bit_length(), None: d}
+        if isinstance(wanted, str | None) and wanted in named:
+            return named[wanted]
+        if isinstance(wanted, Integral) and int(wanted) >= 1:
+            return min(int(wanted), d)
+        if isinstance(wanted, Real) and 0 < float(wanted) <= 1:
+            return max(1, int(float(wanted) * d))
+        raise InputError(
+            "max_features must be a count, a share up to 1, 'sqrt', 'log2' or None, "
+            f"not {wanted!r}."
+        )
+
+    def _bag(self, seed: int) -> np.ndarray:
+        """How often a tree's sample holds each training row."""
+        n = self.n_samples_
+        if not self.bootstrap:
+            return np.ones(n)
+        return np.bincount(np.random.default_rng(seed).integers(n, size=n), minlength=n)
+
+    def _leaves(
+        self, grown: Grown, Y: Outputs, from_nodes: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The leaves' values that are not 0, in single precision: a leaf has few of the labels."""
+        nodes, targets = grown.nodes, self.targets_
+        if from_nodes:
+            values = Tree.from_grown(grown, Y, targets).value
+            if self.voting == "majority":
+                values = targets.votes(values)
+            values = (values - targets.offset) * (grown.tests.feature == LEAF)[:, None]
+            leaf, output = np.nonzero(values)
+            data = values[leaf, output]
+        else:
+            order = np.argsort(nodes.sum_node, kind="stable")
+            leaf, output = nodes.sum_node[order], nodes.sum_output[order]
+            data = nodes.sum_value[order] / nodes.weight[leaf]
+        indptr = np.bincount(leaf + 1, minlength=len(nodes.weight) + 1).cumsum()
+        return indptr.astype(np.uint32), output.astype(np.uint32), data.astype(np.float32)
+
+    def _map(self, work: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
+        """The results in order. The kernels release the interpreter's lock, so threads suffice."""
+        if (n_threads := effective_n_jobs(self.n_jobs)) == 1:
+            yield from map(work, jobs)
+            return
+        with ThreadPoolExecutor(n_threads) as pool:
+            yield from pool.map(work, jobs)
+
+    def _average(self, X: Matrix, unvoted: np.ndarray | None = None) -> np.ndarray:
+        """The trees' mean values; with ``unvoted``, out of bag, and that where no tree may vote."""
+        values = np.zeros((X.shape[0], self.targets_.first[-1]))
+        unseen = None
+        if unvoted is not None:
+            unseen = np.array([self._bag(member.seed) == 0 for member in self.estimators_])
+
+        def vote(batch: slice) -> None:
+            totals, table = values[batch], walker.as_table(walkable(X[batch]))
+            everyone = np.arange(len(totals))
+            for i, member in enumerate(self.estimators_):
+                member.add_to(
+                    totals, table, everyone if unseen is None else everyone[unseen[i, batch]]
+                )
+            votes = (
+                len(self.estimators_) if unseen is None else unseen[:, batch].sum(axis=0)[:, None]
+            )
+            totals /= np.maximum(votes, 1)
+            totals += self.targets_.offset
+            if unseen is not None:
+                totals[~unseen[:, batch].any(axis=0)] = unvoted
+
+        width = max(min(X.shape[1], 2**15), 2**21 // ROWS_AT_ONCE)
+        list(self._map(vote, row_batches(X.shape[0], width)))
+        return values
+
+    def predict_values(self, X: Any) -> np.ndarray:
+        """The mean over the trees of the values of the leaves that each row reaches."""
+        return self._average(read_inputs(self, X, reset=False))
+
+    def permutation_importance(self, X: Any, y: Any) -> np.ndarray:
+        """How much each input, when shuffled, raises a tree's out-of-bag error, on average.
+
+        ``X`` and ``y`` are the training rows again. The error is 1 - `score`.
+        """
+        check_is_fitted(self)
+        X = read_inputs(self, X, reset=False)
+        if not self.bootstrap or X.shape[0] != self.n_samples_:
+            raise InputError(
+                f"Permutation importance needs bootstrap=True and the {self.n_samples_} training "
+                f"rows; it got bootstrap={self.bootstrap} and {X.shape[0]} rows."
+            )
+        targets, numbers = self.targets_, self._encode(X, y)
+        units = error_units(targets, numbers)
+
+        def rises(member: Member) -> np.ndarray:
+            rng, rise = np.random.default_rng([member.seed, 2]), np.zeros(X.shape[1])
+            rows = np.flatnonzero(self._bag(member.seed) == 0)
+            used, feature = np.unique(np.append(LEAF, member.tests.feature), return_inverse=True)
+            if len(rows) == 0 or len(used) == 1:
+                return rise
+            # The tree, renumbered to read only the inputs that it tests.
+            tests = member.tests._replace(feature=(feature[1:] - 1).astype(np.int32))
+            member, inputs = (
+                member._replace(tests=tests),
+                np.array(dense(X[rows][:, used[1:]]), order="C"),
+            )
+            table, truth = walker.as_table(inputs), dense(numbers[rows])
+
+            def error() -> float:
+                values = np.tile(targets.offset, (len(rows), 1))
+                member.add_to(values, table, np.arange(len(rows)))
+                return float(np.mean(mean_errors(targets, values, truth) / units))
+
+            before = error()
+            for j, column in enumerate(used[1:]):
+                intact = inputs[:, j].copy()
+                inputs[:, j] = rng.permutation(intact)
+                rise[column], inputs[:, j] = error() - before, intact
+            return rise
+
+        return sum(self._map(rises, self.estimators_), np.zeros(X.shape[1])) / len(self.estimators_)

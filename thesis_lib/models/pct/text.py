@@ -1,0 +1,49 @@
+"""A tree as text, in the layout that CLUS prints."""
+
+from typing import Any
+
+import numpy as np
+
+from .layout import LEAF
+from .structure import Tree
+from .targets import Targets
+
+
+def _short(number: float) -> str:
+    return np.format_float_positional(round(number, 6) + 0.0, trim="-")
+
+
+def describe_test(tree: Tree, node: int, name: str, categories: Any) -> str:
+    """``x > 1.5``, ``x = a`` or ``x in {a,b}``."""
+    if categories is None:
+        return f"{name} > {float(tree.threshold[node])!r}"
+    start = int(tree.subset[node])
+    members = [str(level) for level in categories[tree.members[start : start + len(categories)]]]
+    return f"{name} = {members[0]}" if len(members) == 1 else f"{name} in {{{','.join(members)}}}"
+
+
+def describe_leaf(tree: Tree, node: int, targets: Targets) -> str:
+    """``[0.25,1]: 8`` for means, and ``[a,b] [5.0,4.0]: 7`` for classes with their weights."""
+    guesses = targets.guesses(tree.value[[node]])[0]
+    means, classes, counts = [], [], []
+    for j, first in enumerate(targets.first[:-1]):
+        if targets.nominal[j]:
+            classes.append(str(targets.classes[j][int(guesses[j])]))
+            counts.append(repr(float(tree.sums[node, first + int(guesses[j])])))
+        else:
+            means.append(_short(tree.value[node, first]))
+    lists = " ".join(f"[{','.join(parts)}]" for parts in (means, classes, counts) if parts)
+    return f"{lists}: {_short(tree.weight[node])}"
+
+
+def lay_out(tree: Tree, descriptions: list[str]) -> str:
+    """The nodes' descriptions, one a line, with the branches drawn in front of them."""
+    lines, stack = [], [(0, "", "")]
+    while stack:
+        node, opening, indent = stack.pop()
+        lines.append(opening + descriptions[node])
+        if tree.feature[node] != LEAF:
+            yes = int(tree.yes[node])
+            stack.append((yes + 1, indent + "+--no:  ", indent + " " * 8))
+            stack.append((yes, indent + "+--yes: ", indent + "|" + " " * 7))
+    return "\n".join(lines)

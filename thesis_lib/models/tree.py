@@ -1,0 +1,254 @@
+"""The predictive clustering tree: one decision tree for many targets."""
+
+from copy import copy
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import KFold
+from sklearn.utils.validation import check_is_fitted
+
+from ..errors import InputError
+from .inputs import Matrix, input_names, read_inputs
+from .pct import pruning, text, walker
+from .pct.base import ClusteringModel, error_units, mean_errors
+from .pct.growing import check_choice, check_count, grow, read_rules, sort_columns
+from .pct.layout import LEAF
+from .pct.structure import Tree
+
+PRUNINGS = ("auto", None, "c4.5", "m5", "reduced_error")
+
+
+class PredictiveClusteringTree(ClusteringModel):
+    """A tree whose tests group rows with similar targets (Blockeel, De Raedt and Ramon, 1998).
+
+    Each test is the one that most lowers the targets' summed variance, and each leaf keeps the
+    targets' means or class proportions. It splits as CLUS does: a threshold is an observed value,
+    subsets of categories grow greedily, and the earlier input wins a tie. A row with a missing
+    input goes down both branches, with its weight divided. A missing target is skipped.
+
+    Parameters
+    ----------
+    min_samples_leaf : float
+        The least weight in each branch, among the rows whose tested value is known.
+    f_test : float or list of float
+        The level at which a fall in variance must be significant; 1 accepts any. From a list, the
+        level with the lowest error in ``cv`` inner folds, or on ``X_val``, is taken.
+    pruning : {"auto", None, "c4.5", "m5", "reduced_error"}
+        "auto" is reduced-error pruning if ``X_val`` is given. Otherwise it is C4.5 for labels and
+        classes, M5 for numbers, and none for a mixture.
+    heuristic : {"variance", "gain", "gain_ratio"}
+        The last two use entropy, take every target as nominal, and ignore ``f_test``.
+    target_type : {"auto", "numeric", "nominal"}
+        Under "auto", text, categories and a sole column of whole numbers are nominal.
+    max_depth : int, optional
+        The most tests on a path.
+    max_nodes : int, optional
+        Before pruning, keep the subtree of at most this size with the least variance.
+    threshold : float or array of shape (n_labels,)
+        A 0/1 label is on when its proportion reaches this. It can be changed after fitting.
+    target_weights : "normalize", float or array of shape (n_targets,)
+        What each target's variance is multiplied by; by default, 1 over its variance at the root.
+    nominal_subsets : bool
+        Whether a test may name several categories, or only one.
+    merge_leaves : bool
+        Merge sibling leaves that predict the same classes, as CLUS does even without pruning.
+    m5_multiplier : float
+        M5's charge for each node.
+    cv, random_state : int
+        The number and the seed of the folds that choose from a list of levels.
+
+    Attributes
+    ----------
+    tree_, unpruned_tree_ : Tree
+        The nodes, in flat arrays.
+    targets_ : Targets
+        Each target's name, kind and classes.
+    f_test_ : float
+    pruning_ : str or None
+        The level and the pruning that were used.
+    feature_importances_ : ndarray of shape (n_features,)
+        The variance that each input's tests remove in the unpruned tree (Genie3).
+
+    Examples
+    --------
+    >>> X = [[1], [2], [3], [4], [5], [6]]
+    >>> Y = [[1, 0], [1, 0], [1, 1], [0, 1], [0, 1], [0, 1]]
+    >>> tree = PredictiveClusteringTree(min_samples_leaf=3).fit(X, Y)
+    >>> print(tree.export_text())
+    x0 > 3.0
+    +--yes: [0,1]: 3
+    +--no:  [1,0.333333]: 3
+    >>> tree.predict([[2]]), tree.set_params(threshold=0.3).predict([[2]])
+    (array([[1, 0]]), array([[1, 1]]))
+    """
+
+    def __init__(
+        self,
+        min_samples_leaf: float = 2,
+        f_test: Any = 1.0,
+        pruning: str | None = "auto",
+        *,
+        heuristic: str = "variance",
+        target_type: str = "auto",
+        max_depth: int | None = None,
+        max_nodes: int | None = None,
+        threshold: Any = 0.5,
+        target_weights: Any = "normalize",
+        nominal_subsets: bool = True,
+        merge_leaves: bool = False,
+        m5_multiplier: float = 2.0,
+        cv: int = 10,
+        random_state: Any = 0,
+    ) -> None:
+        self.min_samples_leaf = min_samples_leaf
+        self.f_test = f_test
+        self.pruning = pruning
+        self.heuristic = heuristic
+        self.target_type = target_type
+        self.max_depth = max_depth
+        self.max_nodes = max_nodes
+        self.threshold = threshold
+        self.target_weights = target_weights
+        self.nominal_subsets = nominal_subsets
+        self.merge_leaves = merge_leaves
+        self.m5_multiplier = m5_multiplier
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, X_val: Any = None, Y_val: Any = None) -> Self:
+        """Grow and prune. ``y`` is 1-D, or rows × targets with NaN for a missing value.
+
+        ``X_val`` and ``Y_val`` are a pruning set. If it only chooses the F-test's level, it then
+        joins the training rows.
+        """
+        X, numbers = self._read(X, y)
+        targets = self.targets_
+        self.pruning_ = self._choose_pruning(X_val is not None)
+        levels = self._levels()
+        self.f_test_ = levels[0]
+        n_training = X.shape[0]
+        if X_val is not None:
+            X_val = read_inputs(self, X_val, reset=False)
+            Y_val = self._encode(X_val, Y_val)
+            if len(levels) > 1:
+                joined = _stack(X, X_val), _stack(numbers, Y_val)
+                self.f_test_ = self._tune(levels, *joined, [n_training + np.arange(X_val.shape[0])])
+                if self.pruning_ != "reduced_error":
+                    X, numbers = joined
+        elif len(levels) > 1 and n_training > 1:
+            check_count("cv", self.cv, 2)
+            folds = KFold(min(self.cv, n_training), shuffle=True, random_state=self.random_state)
+            self.f_test_ = self._tune(levels, X, numbers, [held for _, held in folds.split(X)])
+
+        Y = targets.outputs(numbers, self.target_weights)
+        rules, weights = read_rules(self, self.f_test_), np.ones(X.shape[0])
+        grown = grow(sort_columns(X, self.categories_), Y, rules, weights, inner_sums=True)
+        self.feature_importances_ = grown.importances(X.shape[1])
+        tree = self.unpruned_tree_ = Tree.from_grown(grown, Y, targets)
+        if self.merge_leaves and targets.classified.all():
+            tree = pruning.merge_alike(tree, targets)
+            self.unpruned_tree_ = tree.trimmed()
+        if self.max_nodes is not None:
+            tree = pruning.limit_size(tree, grown.nodes.impurity, self.max_nodes)
+        if self.pruning_ == "c4.5":
+            tree = pruning.c45(tree, X, Y, targets)
+        elif self.pruning_ == "m5":
+            tree = pruning.m5(tree, grown.nodes.impurity, self.m5_multiplier)
+        elif self.pruning_ == "reduced_error":
+            tree = pruning.reduced_error(tree, X_val, Y_val, Y, targets)
+        self.tree_ = tree if tree is self.unpruned_tree_ else tree.trimmed()
+        return self
+
+    def _choose_pruning(self, has_pruning_set: bool) -> str | None:
+        check_choice("pruning", self.pruning, PRUNINGS)
+        if self.max_nodes is not None:
+            check_count("max_nodes", self.max_nodes, 1)
+        if not isinstance(self.m5_multiplier, Real) or not self.m5_multiplier >= 0:
+            raise InputError(f"m5_multiplier must be 0 or more, not {self.m5_multiplier!r}.")
+        classified = self.targets_.classified
+        if self.pruning == "c4.5" and not (classified.all() or self.targets_.labels):
+            raise InputError("pruning='c4.5' needs classes: use 'm5', or target_type='nominal'.")
+        if self.pruning == "reduced_error" and not has_pruning_set:
+            raise InputError("pruning='reduced_error' needs held-out rows: pass X_val and Y_val.")
+        if self.pruning != "auto":
+            return self.pruning
+        if has_pruning_set:
+            return "reduced_error"
+        return "c4.5" if classified.all() else None if classified.any() else "m5"
+
+    def _levels(self) -> list[float]:
+        levels = list(self.f_test) if np.ndim(self.f_test) == 1 else [self.f_test]
+        for level in levels or [self.f_test]:
+            read_rules(self, level)
+        return levels if self.heuristic == "variance" else [1.0]
+
+    def _tune(self, levels: list[float], X: Matrix, numbers: Matrix, held_out: list) -> float:
+        """The first level whose unpruned trees make the least error on the held-out rows."""
+        targets, columns = self.targets_, sort_columns(X, self.categories_)
+        Y, table = targets.outputs(numbers, self.target_weights), walker.as_table(X)
+        # As in CLUS, squared errors are pooled as they are, unless they are mixed with misses.
+        units = error_units(targets, numbers) if targets.classified.any() else 1
+        errors = np.zeros(len(levels))
+        for rows in held_out:
+            weights = np.ones(X.shape[0])
+            weights[rows] = 0
+            for i, level in enumerate(levels):
+                grown = grow(columns, Y, read_rules(self, level), weights, inner_sums=True)
+                tree = Tree.from_grown(grown, Y, targets)
+                values = _reach(tree, table, rows, X.shape[0])[rows] @ tree.value
+                errors[i] += len(rows) * np.mean(
+                    mean_errors(targets, values, numbers[rows]) / units
+                )
+        return levels[int(np.argmax(errors <= errors.min() * (1 + 1e-12)))]
+
+    def unpruned(self) -> Self:
+        """A fitted copy that predicts with, and prints, the tree as it was before pruning."""
+        check_is_fitted(self)
+        twin = copy(self).set_params(pruning=None, max_nodes=None)
+        twin.tree_, twin.pruning_ = self.unpruned_tree_, None
+        return twin
+
+    def reach(self, X: Any) -> sparse.csr_array:
+        """Rows × nodes: the weight with which each row arrives in each leaf."""
+        X = read_inputs(self, X, reset=False)
+        return _reach(self.tree_, walker.as_table(X), np.arange(X.shape[0]), X.shape[0])
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The node in which each row ends; with a missing input, the one that gets most of it."""
+        return self.reach(X).argmax(axis=1)
+
+    def predict_values(self, X: Any) -> np.ndarray:
+        """The values of the leaf that each row reaches, or their weighted mean over several."""
+        return self.reach(X) @ self.tree_.value
+
+    def describe_test(self, node: int) -> str:
+        """An inner node's test: ``x > 1.5``, ``x = a`` or ``x in {a,b}``."""
+        column = self.tree_.feature[node]
+        name = input_names(self)[column]
+        return text.describe_test(self.tree_, node, name, self.categories_[column])
+
+    def describe_leaf(self, node: int) -> str:
+        """A node's means, or its classes and their weights, and then its total weight."""
+        return text.describe_leaf(self.tree_, node, self.targets_)
+
+    def export_text(self) -> str:
+        """The tree in the layout that CLUS prints."""
+        check_is_fitted(self)
+        descriptions = [
+            self.describe_leaf(node) if feature == LEAF else self.describe_test(node)
+            for node, feature in enumerate(self.tree_.feature)
+        ]
+        return text.lay_out(self.tree_, descriptions)
+
+
+def _reach(tree: Tree, X: walker.Table, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
+    items = walker.reach(tree.tests, X, rows)
+    return sparse.csr_array((items.weight, (items.row, items.node)), (n_rows, tree.n_nodes))
+
+
+def _stack(above: Matrix, below: Matrix) -> Matrix:
+    if sparse.issparse(above) or sparse.issparse(below):
+        return sparse.vstack([sparse.csr_matrix(above), sparse.csr_matrix(below)], format="csr")
+    return np.vstack([above, below])
