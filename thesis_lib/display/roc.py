@@ -13,17 +13,10 @@ from sklearn.metrics import roc_curve
 from ..errors import InputError
 from ..evaluation.ranking import auc
 from ..evaluation.results import Result
-from .style import GREY, WIDTH, look, plain, series
+from .style import GREY, WIDTH, look, plain, series, shortened
 
 Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # name -> (is the row positive, its score)
 MOST_CURVES = 8  # of more labels, the most frequent are drawn
-LONGEST_NAME = 26
-
-
-def _short(name: str, length: int = LONGEST_NAME) -> str:
-    """Long names lose their middle, since questionnaire items often differ only at the end."""
-    half = length // 2
-    return plain(name if len(name) <= length else f"{name[:half]}…{name[1 - half :]}")
 
 
 def plot_curves(
@@ -39,11 +32,11 @@ def plot_curves(
         style = (styles or {}).get(name) or series(position)
         marks = {"markevery": (0.05 + 0.03 * position, 0.3), "markersize": 4, "linewidth": 1.2}
         lines += ax.plot(*_evenly(x, y), **marks | style)
-        labels.append(f"{_short(name)}  " + ("one class" if np.isnan(area) else f"{area:.3f}"))
+        labels.append(f"{shortened(name)}  " + ("one class" if np.isnan(area) else f"{area:.3f}"))
     if lines:
         layout: Any = {"fontsize": 8, "title_fontsize": 8, "labelspacing": 0.25, "borderaxespad": 0}
         ax.legend(lines, labels, title="AUC", loc="lower right", alignment="right", **layout)
-    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     ax.set(xlabel="false positive rate", ylabel="true positive rate")
     return ax
 
@@ -127,16 +120,21 @@ def plot_roc_by_target(result: Result, methods: Iterable[str]) -> Figure:
     scored = {method: curves for method in methods if (curves := _curves_of(result, method))}
     targets = _most_frequent(next(iter(scored.values()), {}))
     n_columns = 2 if len(targets) in (1, 2, 4) else 3
-    figure, axes = _panels(len(targets), n_columns, extra_height=0.4)
+    figure, axes = _panels(len(targets), n_columns, extra_height=0.25)
     styles = {method: look(method) for method in scored}
     for target, ax in zip(targets, axes, strict=True):
         plot_curves({method: curves[target] for method, curves in scored.items()}, ax, styles)
-        ax.set_title(_short(target))
+        ax.set_title(shortened(target))
         legend: Any = ax.get_legend()
         for method, text in zip(scored, legend.get_texts(), strict=True):
-            text.set_text(text.get_text().removeprefix(_short(method)).strip())
+            text.set_text(text.get_text().removeprefix(shortened(method)).strip())
     _label_edges(axes, n_columns)
     if axes:
         names = [plain(method) for method in scored]
-        figure.legend(axes[0].lines[1:], names, loc="outside upper center", ncols=3)
+        figure.legend(
+            axes[0].lines[1:],
+            names,
+            loc="outside upper center",
+            ncols=min(len(names), 2 * n_columns - 2),
+        )
     return figure

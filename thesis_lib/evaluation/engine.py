@@ -15,11 +15,12 @@ from tqdm import tqdm
 
 from ..data.dataset import Dataset
 from ..errors import InputError
+from ..models.base import seeded
 from ..models.each_target import EachTarget
 from ..models.inputs import adapted, compact
 from . import cache as fit_cache
 from .fitting import Fit, Job
-from .methods import find, with_seed
+from .methods import find
 from .results import Result, collect
 from .splits import Split, checked_splits, make_folds
 from .tasks import takes_only_labels, task_of, view_for
@@ -146,7 +147,7 @@ def _estimators(methods: Any, seed: int) -> dict[str, Any]:
                 f"methods[{name!r}] needs a name in text and a scikit-learn estimator, such as "
                 f"tl.HOMER(), not {estimator!r:.60}."
             )
-    return {name: with_seed(estimator, int(seed)) for name, estimator in methods.items()}
+    return {name: seeded(estimator, int(seed)) for name, estimator in methods.items()}
 
 
 def _suited(name: str, estimator: Any, task: str) -> Any:
@@ -254,8 +255,8 @@ class _NotebookLine:
     def write(self, text: str) -> None:
         from IPython.display import display
 
-        shown = {"text/plain": text.strip()} if text.strip() else {}
+        shown = {"text/plain": text.strip()}
         if self.output is not None:
             self.output.update(shown, raw=True)
-        elif shown:
+        elif text.strip():
             self.output = display(shown, raw=True, display_id=True)

@@ -48,20 +48,8 @@ def pairing_name(transform: str, learner: str) -> str:
     return f"{transform} + {learner}"
 
 
-def with_seed(estimator: Any, seed: int) -> Any:
-    """A clone of ``estimator`` in which each unset ``random_state`` is ``seed``."""
-    from sklearn.base import clone
-
-    unset = [
-        key
-        for key, value in estimator.get_params().items()
-        if key.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
-
-
 def _model(module: str, name: str, seed: int, *arguments: Any) -> Any:
-    return with_seed(getattr(_models(module), name)(*arguments), seed)
+    return _models("base").seeded(getattr(_models(module), name)(*arguments), seed)
 
 
 def _models(module: str) -> Any:

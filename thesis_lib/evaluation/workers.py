@@ -65,7 +65,7 @@ def _on_cluster(jobs: dict[int, Job], address: str) -> Finished:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A scheduler needs Dask: pip install 'thesis-lib[cluster]'.") from None
+        raise InputError("A scheduler needs Dask: pip install distributed.") from None
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
