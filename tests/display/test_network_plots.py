@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 
 from thesis_lib import BPMLL, HOMER, InputError, NaiveBayes, NeuralNetwork
 from thesis_lib.display.hierarchy import plot_label_tree
-from thesis_lib.display.networks import plot_network, plot_training
+from thesis_lib.display.networks import plot_network, plot_thresholds, plot_training
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(60, 3)), columns=["a", r"$\oops$", "c"])
@@ -30,6 +30,14 @@ def test_the_training_plot_marks_the_weights_kept():
     np.testing.assert_array_equal(training.get_ydata(), model.loss_curve_)
     np.testing.assert_array_equal(validation.get_ydata(), model.validation_curve_)
     assert kept.get_xdata()[0] == model.best_iter_
+
+
+def test_outputs_are_marked_by_their_true_labels():
+    ax = plot_thresholds(np.array([[0.8, 0.2], [-0.1, 0.5]]), [[1, 0], [1, 1]], [0.5, -0.3])
+    relevant, irrelevant, bars, _ = ax.collections
+    assert relevant.get_offsets()[:, 1].tolist() == [0.8, -0.1, 0.5]
+    assert irrelevant.get_offsets()[:, 1].tolist() == [0.2]
+    assert [bar[0, 1] for bar in bars.get_segments()] == [0.5, -0.3]
 
 
 def test_the_diagram_has_every_name_and_a_line_for_every_weight():

@@ -1,18 +1,17 @@
 import numpy as np
 import pytest
-import torch
 from sklearn.datasets import make_multilabel_classification
 
 import thesis_lib as tl
 from thesis_lib import BPMLL
-from thesis_lib.models.bpmll import ideal_thresholds, pair_weights, pairwise_loss
+from thesis_lib.models.bpmll import ideal_thresholds, mean_loss
 from thesis_lib.models.inputs import compact, dense
 
 
 def test_the_loss_of_one_row_by_hand():
-    sums = torch.tensor([[[0.5], [-0.5], [0.0]]]).atanh()
-    weights = torch.tensor(pair_weights(np.array([[1, 0, 0]])).T[None]).float()
-    assert pairwise_loss(sums, weights)[0].item() == pytest.approx((np.exp(-1) + np.exp(-0.5)) / 2)
+    assert mean_loss([[0.5, -0.5, 0]], [[1, 0, 0]]) == pytest.approx(
+        (np.exp(-1) + np.exp(-0.5)) / 2
+    )
 
 
 def test_ideal_thresholds_by_hand():

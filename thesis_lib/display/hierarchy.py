@@ -6,8 +6,7 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
 from ..models.label_tree import inner_nodes, labels_beneath
-from .roc import _short as shortened
-from .style import GREY, look
+from .style import GREY, look, shortened
 
 MOST_LINES = 40
 

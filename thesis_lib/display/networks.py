@@ -10,8 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ..errors import InputError
-from .roc import _short as shortened
-from .style import BLACK, BLUE, GREY, ORANGE, WIDTH
+from .style import BLACK, BLUE, GREY, ORANGE, RED, WIDTH, shortened
 
 MOST_UNITS = 50  # in one layer of a diagram
 SIGNS = {"positive weight": (1, BLUE, "solid"), "negative weight": (-1, ORANGE, "dashed")}
@@ -28,6 +27,22 @@ def plot_training(model: Any, ax: Axes | None = None) -> Axes:
         ax.legend()
     ax.set(xlabel="passes over the training rows", ylabel="loss (lower is better)")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return ax
+
+
+def plot_thresholds(outputs: np.ndarray, Y: Any, thresholds: Any, ax: Axes | None = None) -> Axes:
+    """BP-MLL's outputs for a few rows, marked by their true labels, and each row's threshold."""
+    ax = ax or plt.subplots(figsize=(WIDTH, 3))[1]
+    rows, on = np.arange(1, len(outputs) + 1), np.asarray(Y) == 1
+    x = rows[:, None] + np.linspace(-0.35, 0.35, outputs.shape[1] + 2)[1:-1]
+    ax.scatter(x[on], outputs[on], color=BLUE, s=25, label="relevant label")
+    hollow: Any = {"marker": "s", "facecolor": "none", "edgecolor": RED, "s": 22}
+    ax.scatter(x[~on], outputs[~on], **hollow, label="irrelevant label")
+    ax.hlines(thresholds, rows - 0.35, rows + 0.35, color=BLACK, label="learned threshold")
+    ax.vlines(rows[1:] - 0.5, -1.08, 1.08, color=GREY, linewidth=0.3)
+    ax.set(xlabel="row", ylabel="output", xticks=rows)
+    ax.set(xlim=(0.5, len(rows) + 0.5), ylim=(-1.08, 1.08))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     return ax
 
 

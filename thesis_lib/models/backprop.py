@@ -9,8 +9,7 @@ A network's weights are one flat vector: the (inputs + 1) × hidden matrix, then
 networks × units × rows, so that arithmetic runs along the long axis however few the units are.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +20,7 @@ from torch.nn.functional import embedding_bag
 
 from .inputs import Matrix, dense
 from .lbfgs import WINDOW, Solution, minimise
+from .threads import one_thread
 
 SPARSE_BELOW = 0.15  # the share of non-zero inputs under which sparse products are quicker
 BATCH_NUMBERS = 2**19  # a batch holds about this many activations and weights, to stay in cache
@@ -131,18 +131,6 @@ class Part:
     n_cases: int
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Threads change the order of sums, and so the network. Fits run side by side instead."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(before)
-
-
 def train(
     layers: Layers,
     loss: Loss,
@@ -190,6 +178,6 @@ def train(
 
     numbers = training.rows.n_rows * (layers.n_hidden + layers.n_outputs) + 4 * layers.n_weights
     size = max(1, BATCH_NUMBERS // numbers)
-    with _one_thread():
+    with one_thread(), torch.inference_mode():
         starts = range(0, len(training.targets), size)
         return [solution for i in starts for solution in train_batch(slice(i, i + size))]

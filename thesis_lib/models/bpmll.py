@@ -7,13 +7,19 @@ import pandas as pd
 import torch
 from sklearn.linear_model import Ridge
 from sklearn.utils import check_random_state
-from sklearn.utils.extmath import row_norms
 from torch import Tensor
 
 from .backprop import Layers, Part, Rows, train
 from .base import MultiLabelClassifier, read_labels
 from .inputs import Matrix, read_inputs
-from .network_setup import check_number, check_size, check_training, encode, learn_encoding
+from .network_setup import (
+    check_number,
+    check_size,
+    check_training,
+    encode,
+    learn_encoding,
+    noise_scale,
+)
 
 MARGIN = 0.1  # how far beyond the outputs the threshold lies for a row with no labels, or all
 THRESHOLD_RIDGE = 100  # training outputs are sharper than test ones, so the line is held back
@@ -42,6 +48,17 @@ def pairwise_loss(sums: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     return torch.sum(on_mean * off_mean, (1, 2)), gradient
 
 
+def mean_loss(outputs: Any, Y: Any) -> float:
+    """`pairwise_loss` for outputs and 0/1 labels given as rows × labels, averaged over the rows.
+
+    >>> round(mean_loss([[0.5, -0.5]], [[1, 0]]), 3)
+    0.368
+    """
+    sums = torch.tensor(np.array(outputs, dtype=float)).atanh()
+    weights = torch.tensor(pair_weights(np.asarray(Y)))
+    return pairwise_loss(sums.T[None], weights.T[None])[0].item() / len(sums)
+
+
 def ideal_thresholds(outputs: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """For each row, the midpoint of its lowest relevant and its highest irrelevant output."""
     lowest = np.where(Y, outputs, np.inf).min(axis=1)
@@ -67,8 +84,8 @@ class BPMLL(MultiLabelClassifier):
     hidden_units : int or None
         None means a fifth of the encoded inputs, but from 8 to 64.
     penalty : float
-        The strength of the weight decay. It is multiplied by the rows' mean squared length, since
-        long rows need only small weights to be memorised.
+        The strength of the weight decay. It is multiplied by the inputs' `noise_scale`, and
+        divided by the number of labels because a row's loss is shared among them.
     max_iter : int
         The most passes over the training rows.
     tol : float
@@ -99,7 +116,7 @@ class BPMLL(MultiLabelClassifier):
         self,
         hidden_units: int | None = None,
         *,
-        penalty: float = 0.015,
+        penalty: float = 0.2,
         max_iter: int = 100,
         tol: float = 1e-3,
         random_state: Any = None,
@@ -127,7 +144,7 @@ class BPMLL(MultiLabelClassifier):
             pairwise_loss,
             Part(Rows(X), pair_weights(Y).T[None], len(Y)),
             rng=check_random_state(self.random_state),
-            penalty=self.penalty * row_norms(X, squared=True).mean(),
+            penalty=self.penalty * noise_scale(X) / Y.shape[1],
             max_iter=self.max_iter,
             tol=self.tol,
         )

@@ -9,7 +9,6 @@ import pandas as pd
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils.extmath import row_norms
 from torch import Tensor
 
 from ..errors import InputError
@@ -23,6 +22,7 @@ from .network_setup import (
     check_training,
     encode,
     learn_encoding,
+    noise_scale,
     read_classes,
     read_validation,
     sizes_to_try,
@@ -46,12 +46,12 @@ def cross_entropy(outputs: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def usual_penalty(X: Matrix) -> float:
-    """0.015 times the root of the summed squares of the encoded inputs, but at most 4.
+    """0.015 times the `noise_scale`, but at most 4.
 
-    The pull of mere noise on the weights grows as that root does. A fixed penalty that suits
-    thousands of noisy rows would switch every unit off when there are a few dozen clean ones.
+    A fixed penalty that suits thousands of noisy rows would switch every unit off when there are
+    a few dozen clean ones.
     """
-    return min(0.015 * float(np.sqrt(row_norms(X, squared=True).sum())), 4.0)
+    return min(0.015 * noise_scale(X), 4.0)
 
 
 def _part(cases: Cases, n_classes: int, n_restarts: int) -> Part:

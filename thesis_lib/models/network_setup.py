@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils.extmath import row_norms
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -60,6 +61,11 @@ def encode(estimator: Any, X: Any) -> Matrix:
     """``X`` as the fitted estimator's first layer sees it."""
     check_is_fitted(estimator)
     return estimator.encoder_.transform(X)
+
+
+def noise_scale(X: Matrix) -> float:
+    """The root of the inputs' summed squares: random targets pull on the weights in proportion."""
+    return float(np.sqrt(row_norms(X, squared=True).sum()))
 
 
 def sizes_to_try(name: str, value: Any, automatic: Sequence[int]) -> list[int]:

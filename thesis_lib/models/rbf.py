@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.extmath import row_norms
-from threadpoolctl import ThreadpoolController
 
 from .inputs import Matrix, TakesRawInputs
 from .network_setup import (
@@ -27,14 +25,13 @@ from .network_setup import (
     sizes_to_try,
     split_off,
 )
+from .threads import one_thread
 
 AUTOMATIC_SIZES = (2, 5, 10, 20, 40, 80)
 ROWS_PER_CENTRE = 40  # clustering looks at a sample of this many rows for each centre
 CLUSTERING_PASSES = 10
 BLOCK_ROWS = 2048  # units are computed for this many rows at a time
 RIDGE = 1e-8  # times the units' mean variance: keeps least squares solvable when units coincide
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class RBFNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
@@ -107,8 +104,7 @@ class RBFNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         X = learn_encoding(self, X)
         self.classes_, codes = read_classes(self, X, y)
         cases, trials = Cases(X, codes), []
-        # Threads change the order of k-means' sums, and with it the clusters.
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             if len(sizes) == 1:
                 self._place_units(X, sizes[0], rng)
             elif validation is None:
