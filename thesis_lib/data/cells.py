@@ -47,7 +47,10 @@ def key(text: str) -> str:
 
 def each_value(column: pd.Series, function: Callable[[Any], object]) -> pd.Series:
     """``column.map(function)``, called once for each distinct value. Gaps stay gaps."""
-    codes, values = pd.factorize(column)
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:
+        raise InputError(f"Column {column.name!r} holds nested values; ignore it.") from None
     mapped = pd.Series([*values], dtype=object).map(function)
     return mapped.reindex(codes).set_axis(column.index).rename(column.name)
 
@@ -65,8 +68,6 @@ def read_column(table: Table, name: str, options: Options, *, target: bool = Fal
         codes = set(map(key, items(options.missing)))
         gaps = [value for value in column.cat.categories if key(spell(value)) in codes]
         return column.cat.remove_categories(gaps) if gaps else column
-    if types.is_complex_dtype(column):
-        raise InputError(f"Column {name!r} holds complex numbers; name it in ignore.")
     if types.is_numeric_dtype(column):
         return _finished_numbers(table, column, options)
     numbers = _plain_numbers(table, column, options)

@@ -1,9 +1,7 @@
 """Tables as people lay them out, in text files and spreadsheets: titles, a header, rows, notes."""
 
 import csv
-import io
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, islice, takewhile
@@ -17,7 +15,8 @@ from thesis_lib.data.description import listed
 from thesis_lib.data.numerals import decimal_marks, readings
 from thesis_lib.data.options import Options, fold, items
 from thesis_lib.data.table import Table
-from thesis_lib.data.text import read_bytes, read_text
+from thesis_lib.data.text import read_text
+from thesis_lib.data.workbooks import read_sheets
 from thesis_lib.errors import InputError
 
 Row = tuple[int, Sequence[object]]  # where it stands in the file, and its cells
@@ -54,7 +53,7 @@ def read_delimited(path: Path, options: Options) -> Table:
 
 def read_excel(path: Path, options: Options) -> Table:
     """One sheet of a workbook: the named one, or the one whose header has the targets."""
-    sheets = {name: _filled(enumerate(rows, 1)) for name, rows in _sheets(path).items()}
+    sheets = {name: _filled(enumerate(rows, 1)) for name, rows in read_sheets(path).items()}
     heads = {name: list(islice(rows, HEAD)) for name, rows in sheets.items()}
     if options.sheet is None:
         fits = {name: (_named(head, options), bool(head)) for name, head in heads.items()}
@@ -76,22 +75,6 @@ def read_excel(path: Path, options: Options) -> Table:
     if len(sheets) > 1:
         table.notes.append(f"Read the sheet {chosen[0]}, of {listed(sheets)}.")
     return table
-
-
-def _sheets(path: Path) -> dict[str, Iterable[Sequence[object]]]:
-    """Each sheet's rows. They are streamed, since one stray cell can make a sheet look huge."""
-    import openpyxl
-
-    content = io.BytesIO(read_bytes(path))
-    if not zipfile.is_zipfile(content):  # Excel 97-2003, whose sheets are small
-        frames = pd.read_excel(content, None, header=None, dtype=object, na_filter=False)
-        return {name: frame.fillna("#N/A").to_numpy().tolist() for name, frame in frames.items()}
-    size = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-    limits.check(path.name, "bytes when unpacked", size, limits.MAX_BYTES)
-    sheets = openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets
-    for sheet in sheets:
-        sheet.reset_dimensions()
-    return {sheet.title: sheet.iter_rows(values_only=True) for sheet in sheets}
 
 
 def _rows(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[Row]:

@@ -58,7 +58,7 @@ def _as_floats(column: pd.Series) -> pd.Series:
 def unusable(column: pd.Series) -> str | None:
     """Why no method could learn from a column as the source holds it, or None."""
     if types.is_numeric_dtype(column):
-        return None
+        return "complex numbers" if types.is_complex_dtype(column) else None
     if column.dtype == object and not all(map(types.is_hashable, column)):
         return "lists or other nested values"
     kind = types.infer_dtype(column[column != ""] if column.dtype == object else column)

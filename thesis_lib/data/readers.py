@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -143,7 +144,10 @@ def _binary(reader: Reader, kind: str) -> Reader:
 
     def read(path: Path, options: Options) -> Table:
         try:
-            return reader(path, options)
+            with warnings.catch_warnings():
+                # These are about styles and drop-down lists, which are not read.
+                warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+                return reader(path, options)
         except (InputError, MemoryError):
             raise
         except Exception as error:
