@@ -79,6 +79,8 @@ def test_a_text_table_however_saved_gives_the_same_data(read, way):
 def test_gzip_and_a_named_encoding(read):
     assert_is_the_frame(read(gzip.compress(CLEAN.encode()), "DATA.CSV.GZ"))
     assert_is_the_frame(read(CLEAN.encode("iso8859-2"), encoding="iso8859-2"))
+    french = arff("r", "{père,mère,fils}", "père,mère,1", "fils,père,2").encode("cp1252")
+    assert read(french, "a.arff", encoding="cp1252").scales["A1"].levels[1] == "père"
 
 
 def test_skipped_lines_are_reported(read):

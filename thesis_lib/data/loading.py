@@ -73,7 +73,7 @@ def load(
     decimal : "." or ","
         Needed only where the file leaves ``1,234`` in doubt.
     encoding : str
-        Of a text table that is neither Unicode nor Windows-1250, or of an old SPSS file.
+        Of a text file that is neither Unicode nor Windows-1250, or of an old SPSS file.
 
     Examples
     --------

@@ -73,12 +73,12 @@ def _read_folder(folder: Path, options: Options) -> Table:
 
 
 def _read_arff(path: Path, options: Options) -> Table:
-    frame, targets = read_labelled_arff(path)
+    frame, targets = read_labelled_arff(path, options.encoding)
     return Table(path.name, frame, place="data row", targets=targets or [], declares_order=True)
 
 
 def _read_clus(path: Path, options: Options) -> Table:
-    data = read_clus_data(path)
+    data = read_clus_data(path, options.encoding)
     used = {*data.inputs, *data.targets, *data.keys}
     table = Table(
         path.name,
