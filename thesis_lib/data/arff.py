@@ -37,9 +37,9 @@ class Arff(NamedTuple):
     attributes: list[Attribute]
 
 
-def read_arff(path: str | Path) -> Arff:
+def read_arff(path: str | Path, encoding: str | None = None) -> Arff:
     """Read a file, gzipped or not. A fault in it is an `InputError` that names the line."""
-    text = read_text(Path(path))
+    text = read_text(path, encoding)
     try:
         header = read_header(text)
         return Arff(header.relation, read_rows(text, header, str(path)), header.attributes)

@@ -130,7 +130,11 @@ class _Cells:
 
     def frame(self, numbers: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
         """The non-numeric attributes ``columns``, from their numbers (rows x columns)."""
-        lists = {"date": pd.array(self.dates, "M8[us]"), "string": pd.array(self.strings, "str")}
+        pool = functools.cache(
+            lambda kind: (
+                pd.array(self.dates, "M8[us]") if kind == "date" else pd.array(self.strings, "str")
+            )
+        )
         codes = np.where(np.isnan(numbers), -1, numbers).astype(np.int32, order="F")
         typed: dict[str, Any] = {}
         for column, positions in zip(columns, codes.T, strict=True):
@@ -139,7 +143,7 @@ class _Cells:
                 dtype = self.dtype(values)
                 typed[name] = pd.Categorical.from_codes(positions, dtype=dtype, validate=False)
             else:
-                typed[name] = lists.get(kind, lists["string"]).take(positions, allow_fill=True)
+                typed[name] = pool(kind).take(positions, allow_fill=True)
         return pd.DataFrame(typed, index=pd.RangeIndex(len(numbers)), copy=False)
 
     def joined(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -230,7 +234,9 @@ def _read_sparse(rows: pa.Array, lines: np.ndarray, cells: _Cells) -> pd.DataFra
         if len(columns := np.flatnonzero(chosen)):
             names = [cells.names[column] for column in columns]
             part = matrix[:, columns].astype(dtype)
-            parts.append(pd.DataFrame.sparse.from_spmatrix(part, columns=names))
+            frame = pd.DataFrame.sparse.from_spmatrix(part, columns=names)
+            # Whatever pandas takes a float's unstored cells for, here they are zeros.
+            parts.append(frame.astype(pd.SparseDtype(float, 0)) if dtype is np.float64 else frame)
     return cells.joined(parts)
 
 

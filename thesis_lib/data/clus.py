@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from thesis_lib.data.arff import read_arff
+from thesis_lib.data.arff import Arff, read_arff
 from thesis_lib.data.arff_syntax import Attribute, shown
 from thesis_lib.data.clus_settings import FIXED, SETTINGS, meaning
 from thesis_lib.data.text import read_text
@@ -48,6 +48,8 @@ def _entries(path: Path) -> Iterator[tuple[int, str, str | None, str]]:
         elif line:
             expected = "'Key = value' or a comment after %" if section else "a '[Section]'"
             raise InputError(f"{path}, line {number}: expected {expected}, found {shown(line)}")
+    if section is None:
+        raise InputError(f"{path} is empty; it needs a section such as [Data]")
 
 
 def read_settings(path: str | Path) -> dict[str, dict[str, str]]:
@@ -106,7 +108,7 @@ def interpret_settings(path: Path, only: Collection[str] | None = None) -> dict[
     return values
 
 
-def read_clus_data(path: str | Path) -> ClusData:
+def read_clus_data(path: str | Path, encoding: str | None = None) -> ClusData:
     """Read what ``[Data]`` and ``[Attributes]`` describe. Paths count from the settings file.
 
     A fraction as test or pruning set is drawn from the data file's rows, by ``RandomSeed``.
@@ -115,7 +117,7 @@ def read_clus_data(path: str | Path) -> ClusData:
     settings = interpret_settings(path, only=("General", "Data", "Attributes"))
     default = Path(path.name.removesuffix(".gz")).stem + ".arff"
     files = [_beside(path, "File", settings["File"] or default)]
-    relation, train, attributes = read_arff(files[0])
+    relation, train, attributes = read_arff(files[0], encoding)
     roles = _roles(path, settings, attributes)
 
     def usable(frame: pd.DataFrame) -> pd.DataFrame:
@@ -132,7 +134,8 @@ def read_clus_data(path: str | Path) -> ClusData:
             parts[key], train = train.loc[np.sort(drawn)], train.drop(drawn)
         elif source is not None:
             files.append(_beside(path, key, source))
-            parts[key] = usable(_read_like(files[-1], files[0], attributes, train))
+            other = read_arff(files[-1], encoding)
+            parts[key] = usable(_matched(other, files[-1], files[0], attributes, train))
     for key, part in {"File": train, **parts}.items():
         if part.empty:
             raise InputError(f"{path}: no rows are left for [Data] {key}")
@@ -154,11 +157,11 @@ def _beside(settings: Path, key: str, name: str) -> Path:
     return file
 
 
-def _read_like(
-    path: Path, first: Path, attributes: list[Attribute], train: pd.DataFrame
+def _matched(
+    other: Arff, path: Path, first: Path, attributes: list[Attribute], train: pd.DataFrame
 ) -> pd.DataFrame:
-    """A second file with the first one's attributes; nominal values may come in another order."""
-    _, frame, declared = read_arff(path)
+    """The rows of a second file, typed as the first's. Nominal values are matched by name."""
+    _, frame, declared = other
     if len(declared) != len(attributes):
         raise InputError(f"{path} has {len(declared)} attributes, {first} has {len(attributes)}")
     for number, (ours, theirs) in enumerate(zip(attributes, declared, strict=True), 1):

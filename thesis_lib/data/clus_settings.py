@@ -140,7 +140,7 @@ SETTINGS: dict[str, dict[str, tuple[str, Parser]]] = {
             "{Default, Pruned, Others}",
             _set_of("Default", "Original", "Pruned", "Others"),
         ),
-        "WritePredictions": ("{None}", _set_of("None", "Test", "Train")),
+        "WritePredictions": ("{Test}", _set_of("None", "Test", "Train")),
         "TrainErrors": ("Yes", _BOOLEAN),
         "TestErrors": ("Yes", _BOOLEAN),
         "AllFoldModels": ("Yes", _BOOLEAN),

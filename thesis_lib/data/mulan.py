@@ -22,13 +22,13 @@ _PART = re.compile(r"[-_.](train|test|tra|tst|sparse)\d*$", re.I)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def read_label_xml(path: str | Path) -> dict[str, str | None]:
+def read_label_xml(path: str | Path, encoding: str | None = None) -> dict[str, str | None]:
     """The labels in the order of the file, each with its parent label, or None at the top.
 
     Mulan's namespace is optional. A file that declares entities is refused.
     """
     try:
-        root = fromstring(read_text(Path(path)).rstrip())
+        root = fromstring(read_text(path, encoding))
     except DefusedXmlException:
         raise InputError(f"{path} declares XML entities, which are not read; remove them") from None
     except ElementTree.ParseError as error:
@@ -72,16 +72,16 @@ def find_label_xml(path: Path) -> Path | None:
 
 
 def read_labelled_arff(
-    path: str | Path, xml: str | Path | None = None
+    path: str | Path, encoding: str | None = None
 ) -> tuple[pd.DataFrame, list[str] | None]:
     """The rows, and the targets in the ARFF's order, or None if nothing declares them.
 
-    An XML file, named or beside the data, wins over ``-C``: Weka's filters move attributes and
+    An XML file beside the data wins over ``-C``: Weka's filters move attributes and
     leave the relation's name as it was. Targets declared ``{0,1}`` or ``{1,0}`` become numbers.
     """
-    relation, frame, _ = read_arff(path)
-    if xml := xml or find_label_xml(Path(path)):
-        parents = read_label_xml(xml)
+    relation, frame, _ = read_arff(path, encoding)
+    if xml := find_label_xml(Path(path)):
+        parents = read_label_xml(xml, encoding)
         for name in parents:
             if name not in frame.columns:
                 raise InputError(f"{xml} names {shown(name)}, which is no attribute of {path}")
