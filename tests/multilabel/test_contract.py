@@ -34,6 +34,7 @@ LEARNERS = thesis_learners(0) | {
     "multinomial": multinomial_bayes(),
     "dense only": GaussianNB(),
     "many neighbours": KNeighborsClassifier(100),
+    "our tree": tl.PredictiveClusteringTree(),
 }
 
 

@@ -153,7 +153,7 @@ class ChainEnsemble(MemberEnsemble):
 
     def _scores(self, X: Any) -> np.ndarray:
         X = self._read(X)
-        return sum(chain.predict_proba(X) for chain in self.estimators_) / len(self.estimators_)
+        return np.mean([chain.predict_proba(X) for chain in self.estimators_], axis=0)
 
 
 class _Link(ClassifierMixin, BaseEstimator):

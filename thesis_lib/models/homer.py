@@ -105,7 +105,7 @@ class HOMER(MemberEnsemble):
             if rows.size and classifier is not None:
                 accepted = classifier.predict(take_rows(X, rows))
             for child, group in enumerate(groups):
-                possible[np.ix_(rows, group)] = accepted[:, [child]]
+                possible[rows[:, None], group] = accepted[:, [child]]
         return possible
 
     @available_if(gives_probabilities)

@@ -16,7 +16,7 @@ from .base import seeded
 from .inputs import take_rows
 from .members import MemberEnsemble, class_scores, fit_member, gives_probabilities
 from .network_setup import check_number
-from .thresholds import Thresholds, held_out_scores, tune_thresholds
+from .thresholds import Rule, Thresholds, held_out_scores, tune_thresholds
 
 
 def copy_instances(Y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -152,7 +152,7 @@ class InstanceCopy(MemberEnsemble):
         self,
         estimator: Any = None,
         *,
-        rule: str | None = "relative",
+        rule: Rule | None = "relative",
         measure: str = "accuracy",
         cv: int = 2,
         random_state: Any = None,
