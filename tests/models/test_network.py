@@ -25,8 +25,9 @@ def test_the_cost_is_scikit_learns_and_reaches_the_same_minimum(activation):
     assert ours.loss_curve_[-1] < peer.fit(scale(X), y).loss_ * 1.02  # local minima differ a little
 
 
-def test_the_default_layer_is_as_wide_as_the_input_up_to_fifty():
-    assert NeuralNetwork(max_iter=1).fit(X, y).hidden_units_ == 4
+def test_the_default_layer_is_as_wide_as_the_input_within_bounds():
+    assert NeuralNetwork(max_iter=1).fit(X, y).hidden_units_ == 8
+    assert NeuralNetwork(max_iter=1).fit(np.tile(X, 5), y).hidden_units_ == 20
     assert NeuralNetwork(max_iter=1).fit(np.tile(X, 20), y).coefs_[0].shape == (80, 50)
 
 

@@ -29,7 +29,7 @@ from .network_setup import (
     split_off,
 )
 
-WIDEST = 50  # the widest layer that is chosen without being asked for
+NARROWEST, WIDEST = 8, 50  # the default layer is as wide as the input, within these bounds
 AUTOMATIC_WIDTHS = (1, 2, 3, 5, 8, 12, 20, 32, WIDEST)
 ACTIVATIONS = {"logistic": expit, "tanh": np.tanh}
 
@@ -90,8 +90,8 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     hidden_units : None, int, list of int or "auto"
-        None means as many as there are encoded inputs, up to 50. The widths in a list are all
-        trained, and the validation part chooses. "auto" tries nine widths from 1 to 50.
+        None means as many as there are encoded inputs, but from 8 to 50. The widths in a list are
+        all trained, and the validation part chooses. "auto" tries nine widths from 1 to 50.
     activation : {"logistic", "tanh"}
         The hidden units' function.
     penalty : float or None
@@ -196,7 +196,7 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
 
     def _widths(self, X: Matrix) -> list[int]:
         if self.hidden_units is None:
-            return [min(max(X.shape[1], 1), WIDEST)]
+            return [min(max(X.shape[1], NARROWEST), WIDEST)]
         return sizes_to_try("hidden_units", self.hidden_units, AUTOMATIC_WIDTHS)
 
     def _fraction(self, widths: list[int]) -> float | None:

@@ -81,6 +81,9 @@ class RBFNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
     ['out', 'in', 'out']
     """
 
+    centres_: np.ndarray
+    widths_: np.ndarray
+
     def __init__(
         self,
         n_units: int | Sequence[int] | Literal["auto"] = "auto",
