@@ -28,7 +28,7 @@ def thesis_learner(name: str, random_state: int | None = None) -> Any:
     - "kNN": the five nearest rows vote. Numeric inputs are standardised first.
     - "naive Bayes": `NaiveBayes`. The model that the thesis ran is `multinomial_bayes`.
     - "tree": CART with the Gini index. It splits no node of under ten rows, and is not pruned.
-    - "network": `NeuralNetwork` with its defaults, which are the thesis's.
+    - "network": `NeuralNetwork` with its defaults, which follow the thesis.
     """
     if name == "kNN":
         return _after(Encoder("standard"), KNeighborsClassifier(5, algorithm="brute"))
