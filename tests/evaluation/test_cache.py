@@ -13,6 +13,16 @@ from thesis_lib.evaluation import cache
 from thesis_lib.evaluation.engine import FailedFitWarning
 from thesis_lib.evaluation.fitting import Job
 
+MY_STEPS = """
+from functools import lru_cache
+__version__ = "1"
+def same(X):
+    return X
+@lru_cache(maxsize=0)
+def wrapped(X):
+    return X
+"""
+
 
 @pytest.fixture
 def new_fits(fits, labels, monkeypatch):
@@ -76,14 +86,14 @@ def test_nothing_is_reused_or_stored_once_the_source_was_edited(
 
 
 def test_a_users_own_code_is_never_served_from_the_cache(new_fits, fits, tmp_path, monkeypatch):
-    (tmp_path / "my_steps.py").write_text("__version__ = '1'\ndef same(X):\n    return X\n")
+    (tmp_path / "my_steps.py").write_text(MY_STEPS)
     monkeypatch.syspath_prepend(tmp_path)
-    from my_steps import same
+    from my_steps import same, wrapped
 
     class Mine(tl.ConstantBaseline):
         pass
 
-    steps = (FunctionTransformer(same), FunctionTransformer(lambda X: X))
+    steps = map(FunctionTransformer, (same, wrapped, lambda X: X))
     for model in (Mine(), *(make_pipeline(step, tl.ConstantBaseline()) for step in steps)):
         assert new_fits(methods={"mine": model}) == new_fits(methods={"mine": model}) == 3
     assert not fits.exists()

@@ -133,11 +133,19 @@ def test_a_quantity_is_ranked_by_its_error(ordinal):
     assert result.measures == ["rmse", "rmse[double]"]
 
 
-def test_an_undiscretised_answer_is_cut_between_the_two_levels(ordinal):
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearRegression(),
+        tl.PredictiveClusteringTree(),
+        make_pipeline(tl.Encoder(), tl.PredictiveClusteringTree()),
+    ],
+)
+def test_an_undiscretised_answer_is_cut_between_the_two_levels(model):
     Y = pd.DataFrame({"low": [2, 2, 3] * 30, "high": [2, 3, 3] * 30})
     ds = tl.Dataset("flat", pd.DataFrame({"x": np.zeros(90)}), Y, cut=2)
     split = [(range(60), range(60, 90))]
-    result = compare(ds, {"mean": LinearRegression()}, cv=split, undiscretised=["mean"])
+    result = compare(ds, {"mean": model}, cv=split, undiscretised=["mean"])
     answers = result.predictions["mean"]
     assert answers.predicted.iloc[0].tolist() == [0, 1]
     assert answers.scores.iloc[0].tolist() == pytest.approx([7 / 3 - 2.5, 8 / 3 - 2.5])

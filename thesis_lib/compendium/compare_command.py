@@ -3,6 +3,7 @@
 import warnings
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -67,7 +68,7 @@ def run_comparison(
         f"{len(names)} methods on {n_rows:,} rows; {folds} folds{grouped}; seed {seed}.", flush=True
     )
     with warnings.catch_warnings(action="ignore", category=FailedFitWarning):  # printed below
-        cache = "fresh" if fresh else True
+        cache: Any = "fresh" if fresh else True
         result = compare(
             ds, names, folds, seed, task, n_jobs=jobs, cache=cache, scheduler=scheduler
         )

@@ -30,12 +30,12 @@ def plot_curves(
         area = auc(truth, scores)
         x, y = ([], []) if np.isnan(area) else roc_curve(truth, scores)[:2]
         style = (styles or {}).get(name) or series(position)
-        marks = {"markevery": (0.05 + 0.03 * position, 0.3), "markersize": 4, "linewidth": 1.2}
+        marks: Any = {"markevery": (0.05 + 0.03 * position, 0.3), "markersize": 4, "linewidth": 1.2}
         lines += ax.plot(*_evenly(x, y), **marks | style)
         labels.append(f"{shortened(name)}  " + ("one class" if np.isnan(area) else f"{area:.3f}"))
     if lines:
         layout: Any = {"fontsize": 8, "title_fontsize": 8, "labelspacing": 0.25, "borderaxespad": 0}
-        ax.legend(lines, labels, title="AUC", loc="lower right", alignment="right", **layout)
+        ax.legend(lines, labels, title="AUC", loc="lower right", markerfirst=False, **layout)
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     ax.set(xlabel="false positive rate", ylabel="true positive rate")
     return ax

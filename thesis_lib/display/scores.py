@@ -1,6 +1,7 @@
 """Tables and plots of a comparison's scores."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -55,7 +56,7 @@ def _dots(result: Result, measure: str, order: list[str], ax: Axes) -> None:
         if method in failed:
             ax.text(0.02, y, "failed", va="center", color=GREY, transform=ax.get_yaxis_transform())
         else:
-            style = look(method) | {"linestyle": "none", "elinewidth": 1}
+            style: Any = look(method) | {"linestyle": "none", "elinewidth": 1}
             ax.errorbar(means[method], y, xerr=np.nan_to_num(spreads[method]), **style)
     if BASELINE in means and BASELINE not in failed:
         ax.axvline(means[BASELINE], color=GREY, linestyle=":", linewidth=1)
@@ -82,7 +83,7 @@ def plot_measures(result: Result, measures: Iterable[str]) -> Figure:
     for measure, ax in zip(measures, axes[0], strict=True):
         _dots(result, measure, order, ax)
         ax.set_xlabel(measure_label(measure, "\n"))
-        ax.locator_params(axis="x", nbins=4)
+        ax.locator_params(axis="x", nbins=3, steps=[1, 2, 5, 10])
     return figure
 
 
@@ -126,10 +127,10 @@ def plot_repeats(scores: pd.DataFrame, measure: str, ax: Axes | None = None) -> 
     merit = scores if higher_is_better(measure) else -scores
     order = merit.mean().sort_values(ascending=False).index
     for y, method in enumerate(order):
-        style = look(method) | {"linestyle": "none", "markersize": 4, "alpha": 0.8}
+        style: Any = look(method) | {"linestyle": "none", "markersize": 4, "alpha": 0.8}
         ax.plot(scores[method], np.full(len(scores), y), **style)
     repeats, rows = np.nonzero(merit[order].eq(merit.max(axis=1), axis=0))
-    ring = {"markersize": 10, "color": "black", "fillstyle": "none", "markeredgewidth": 0.7}
+    ring: Any = {"markersize": 10, "color": "black", "fillstyle": "none", "markeredgewidth": 0.7}
     ax.plot(scores[order].to_numpy()[repeats, rows], rows, "o", label="winner", **ring)
     _name_rows(ax, order)
     ax.set_xlabel(measure_label(measure))

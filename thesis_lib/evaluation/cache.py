@@ -20,7 +20,6 @@ from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import joblib
@@ -67,8 +66,8 @@ class _CodeFinder(pickle.Pickler):
         self.packages: set[str] = set()
 
     def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, type | FunctionType | BuiltinFunctionType):
-            self.packages.add(str(item.__module__ or "builtins").partition(".")[0])
+        module = getattr(item, "__module__", None) or "builtins"
+        self.packages.add(str(module).partition(".")[0])
         return NotImplemented
 
 

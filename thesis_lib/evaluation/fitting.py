@@ -1,18 +1,25 @@
 """One fit: train a model on one fold's training rows, and record its answers for the test rows."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from ..models.inputs import dense, take_rows
 from ..models.threads import one_thread
+
+# Thread limits and some random generators (NumPy's global one, liblinear's) belong to the process,
+# so two fits in the threads of one Dask worker would disturb each other.
+_ONE_FIT_AT_A_TIME = threading.RLock()
 
 
 class Fit(NamedTuple):
@@ -46,7 +53,7 @@ class Job:
     def run(self) -> Fit:
         """Fit and predict. Whatever goes wrong in the model is returned, not raised."""
         try:
-            with one_thread(), _global_seed(self.seed):
+            with _ONE_FIT_AT_A_TIME, one_thread(), _global_seed(self.seed):
                 return self._fit_and_predict()
         except Exception as error:
             return failed(f"{type(error).__name__}: {error}")
@@ -61,7 +68,8 @@ class Job:
         started = time.perf_counter()
         model.fit(X_train, np.asarray(Y_train.iloc[:, 0]) if flat else Y_train)
         fitted = time.perf_counter()
-        answers = _shaped(model.predict(X_test), (len(self.test), self.Y.shape[1]), "predict")
+        predict = model.predict if self.uncut is None else partial(_unrounded, model)
+        answers = _shaped(predict(X_test), (len(self.test), self.Y.shape[1]), "predict")
         if self.uncut is not None:
             scores = answers.astype(float) - _borders(Y_train, self.Y.iloc[self.train])
             predicted = (scores >= 0).astype(np.int8)
@@ -94,6 +102,13 @@ def _shaped(values: Any, shape: tuple[int, int], source: str) -> np.ndarray:
     if pd.isna(array).any():
         raise ValueError(f"{source} gave missing values")
     return array.reshape(shape)
+
+
+def _unrounded(model: Any, X: Any) -> Any:
+    """Our trees round ``predict`` to a level, which would leave a ROC curve only a few corners."""
+    if isinstance(model, Pipeline):
+        return _unrounded(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    return getattr(model, "predict_mean", model.predict)(X)
 
 
 def _borders(values: pd.DataFrame, labels: pd.DataFrame) -> np.ndarray:

@@ -87,7 +87,7 @@ METHODS = {
     for method in [
         *_PAIRINGS,
         *(Method(name, text, _CLASSES, partial(_learner, name)) for name, text in LEARNERS.items()),
-        *(Method(name, text, tasks, partial(_model, *at)) for name, text, tasks, *at in _MODELS),
+        *(Method(name, text, tasks, partial(_model, m, c)) for name, text, tasks, m, c in _MODELS),
     ]
 }
 

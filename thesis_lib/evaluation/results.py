@@ -93,7 +93,7 @@ class Result:
     @cached_property
     def _values(self) -> pd.DataFrame:
         """(method, fold) × measures."""
-        rows = []
+        rows: list[dict[str, float]] = []
         for method, fold, error in self.fits[["method", "fold", "error"]].itertuples(index=False):
             if pd.notna(error):
                 rows.append({})
