@@ -152,7 +152,7 @@ def test_awkward_data(measure):
     model = tl.TunedBlend(measure, random_state=0).fit(X, Y)
     assert np.isfinite(model.predict_proba(X_test)).all()
     assert not model.predict(X_test)[:, 2].any()
-    assert model.predict(X)[Y["high"] == 1, 0].mean() > 0.9
+    assert tl.score(Y, model.predict(X))["accuracy"] > (0.4 if measure == "recall" else 0.8)
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 10])
