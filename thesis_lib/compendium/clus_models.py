@@ -42,7 +42,7 @@ class Model:
             values, counts = reach @ tree.value, reach @ tree.sums
             numbers = np.split(tree.leaf_numbers()[reach.indices], reach.indptr[1:-1])
             leaves = ["+".join(map(str, sorted(row.tolist()))) for row in numbers]
-            for j in np.flatnonzero(targets.nominal):
+            for j in np.flatnonzero(targets.nominal).tolist():
                 seen = counts[:, targets.columns(j)].any(axis=1)
                 values[seen, targets.columns(j)] = counts[seen, targets.columns(j)]
         guesses = targets.guesses(values)

@@ -19,7 +19,7 @@ def error_lines(truth: pd.DataFrame, answers: dict[str, pd.DataFrame]) -> list[s
     numeric = truth.columns.difference(nominal, sort=False)
     measures: dict[str, dict[str, str]] = {}
     for model, answer in answers.items():
-        found = {}
+        found: dict[str, str] = {}
         if len(nominal):
             found |= _class_errors(truth[nominal], answer[nominal])
         if len(numeric):
