@@ -235,8 +235,9 @@ def _read_sparse(rows: pa.Array, lines: np.ndarray, cells: _Cells) -> pd.DataFra
             names = [cells.names[column] for column in columns]
             part = matrix[:, columns].astype(dtype)
             frame = pd.DataFrame.sparse.from_spmatrix(part, columns=names)
-            # Whatever pandas takes a float's unstored cells for, here they are zeros.
-            parts.append(frame.astype(pd.SparseDtype(float, 0)) if dtype is np.float64 else frame)
+            # Unstored cells are zeros, whatever pandas takes them for. Converting is slow.
+            filled = pd.SparseDtype(dtype, 0)
+            parts.append(frame if frame.iloc[:, 0].dtype == filled else frame.astype(filled))
     return cells.joined(parts)
 
 
