@@ -1,10 +1,12 @@
 """Where the fits run: in this process, in local workers, or on a Dask cluster."""
 
 import math
+import sys
 import time
 import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor
+from importlib import import_module
 from typing import Any
 
 import joblib
@@ -74,20 +76,21 @@ def _on_cluster(jobs: dict[int, Job], address: str) -> Finished:
         yield from _dispatch(jobs, n_jobs=-1)
 
 
-def _run(number: int, job: Job) -> tuple[int, Fit]:
+def _run(number: int, job: Job, libraries: list[str]) -> tuple[int, Fit]:
+    # joblib takes growth after a worker's first task for a leak, and replaces the worker. So the
+    # large libraries are loaded with the first task, not with the first that needs them.
+    for library in libraries:
+        import_module(library)
     with joblib.parallel_config(backend="sequential"):  # the cores are taken by the other fits
         return number, job.run()
 
 
 def _dispatch(jobs: dict[int, Job], **where: Any) -> Iterator[tuple[int, Fit]]:
-    parallel = joblib.Parallel(
-        return_as="generator_unordered", batch_size=1, mmap_mode="c", **where
-    )
-    finished = parallel(joblib.delayed(_run)(number, job) for number, job in jobs.items())
-    try:
-        for pair in finished:  # noqa: UP028  `yield from` would close it before the line below
-            yield pair
-    finally:
-        # Closing it early, as on Ctrl-C, kills the workers. joblib warns of the unused results.
-        with warnings.catch_warnings(action="ignore"):
-            finished.close()
+    """joblib's results as they come. Closing this early, as on Ctrl-C, kills the workers."""
+    libraries = [name for name in ("torch", "numba") if name in sys.modules]
+    tasks = (joblib.delayed(_run)(number, job, libraries) for number, job in jobs.items())
+    options = {"return_as": "generator_unordered", "batch_size": 1, "mmap_mode": "c"}
+    with warnings.catch_warnings():
+        # joblib warns when it replaces a worker and when it is stopped. Neither loses a result.
+        warnings.filterwarnings("ignore", category=UserWarning, module="joblib")
+        yield from joblib.Parallel(**options, **where)(tasks)
