@@ -45,12 +45,13 @@ _LOOKS: dict[str, tuple[str, str, Any]] = {
     "RBF network": (SKY, "h", LINES[4]),
     "constant": (GREY, "x", ":"),
 }
+_SPARE_MARKERS = ("d", "H", "8", (4, 1, 0), (6, 1, 0))  # so that no other name looks like these
 
 
 def look(method: str) -> dict[str, Any]:
     """A method's ``color``, ``marker`` and ``linestyle``. Any other name also keeps its own."""
     code = zlib.crc32(method.encode())
-    other = (COLOURS[code % 7], MARKERS[code // 7 % 7], LINES[code // 49 % 7])
+    other = (COLOURS[code % 7], _SPARE_MARKERS[code // 7 % 5], LINES[code // 35 % 7])
     return dict(zip(("color", "marker", "linestyle"), _LOOKS.get(method, other), strict=True))
 
 
