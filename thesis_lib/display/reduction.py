@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from ..data.preparation import PARTS
 from ..evaluation.methods import BASELINE
@@ -31,7 +31,8 @@ def plot_bins(values: pd.Series, cuts: np.ndarray, ax: Axes | None = None) -> Ax
     ax = ax or plt.subplots(figsize=(WIDTH, 2.6))[1]
     known = values.dropna().to_numpy(dtype=float)
     whole = np.ptp(known) <= 100 and not (known % 1).any()
-    ax.hist(known, np.arange(known.min() - 0.5, known.max() + 1) if whole else 50, color=SKY)
+    bars = np.arange(known.min() - 0.5, known.max() + 1).tolist() if whole else 50
+    ax.hist(known, bars, color=SKY)
     for cut in cuts:
         ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1)
     edges = np.r_[known.min(), cuts, known.max()]
@@ -91,8 +92,8 @@ def plot_factor_model(factors: PrincipalFactors, least: float = 0.3) -> Axes:
     for i, (name, loadings) in enumerate(zip(factors.variables_, factors.loadings_, strict=True)):
         box = {"boxstyle": "square,pad=0.4", "facecolor": "white"}
         ax.text(1.02, i, plain(name), va="center", bbox=box)
-        ax.text(2, i, f"{1 - factors.communalities_[i]:.0%}", ha="center", va="center")
-        for j in np.flatnonzero(np.abs(loadings) >= least):
+        ax.text(1.8, i, f"{1 - factors.communalities_[i]:.0%}", ha="center", va="center")
+        for j in np.flatnonzero(np.abs(loadings) >= least).tolist():
             line = {
                 "linewidth": 2 * abs(loadings[j]),
                 "linestyle": "--" if loadings[j] < 0 else "-",
@@ -102,9 +103,14 @@ def plot_factor_model(factors: PrincipalFactors, least: float = 0.3) -> Axes:
             gap: Any = {"facecolor": "white", "edgecolor": "none", "pad": 1}
             y = 0.3 * heights[j] + 0.7 * i
             ax.text(0.7, y, f"{loadings[j]:.2f}", ha="center", va="center", fontsize=8, bbox=gap)
-    for x, heading in {0: "factors", 0.7: "loadings", 1.22: "attributes", 2: "unexplained"}.items():
+    for x, heading in {
+        0: "factors",
+        0.7: "loadings",
+        1.12: "attributes",
+        1.8: "unexplained",
+    }.items():
         ax.text(x, -0.8, heading, ha="center", weight="bold")
-    ax.set(xlim=(-0.25, 2.25), ylim=(n_variables - 0.5, -1.1))
+    ax.set(xlim=(-0.25, 2.05), ylim=(n_variables - 0.5, -1.1))
     ax.set_axis_off()
     return ax
 
@@ -120,14 +126,15 @@ def plot_ranking(selector: FilterSelector, shown: int = 40, ax: Axes | None = No
     ax.set_yticks(range(len(table)), [plain(name) for name in table.index], fontsize=8)
     ax.set(xlabel=CRITERION_LABELS[selector.criterion], ylim=(len(table), -1))
     ax.grid(axis="y")
-    ax.legend(loc="upper right" if selector.criterion == "entropy" else "lower right")
+    corner: Any = "upper right" if selector.criterion == "entropy" else "lower right"
+    ax.legend(loc=corner, frameon=True, framealpha=1)
     return ax
 
 
 def plot_run(run: Run, title: str) -> Figure:
     """A run's confusion matrix for each part, its ROC curves and its training time."""
     figure, axes = plt.subplots(1, 4, figsize=(WIDTH, 2.45), width_ratios=[1, 1, 1, 1.65])
-    curves = {}
+    curves: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     for part, accuracy, ax in zip(PARTS, run.scores()["accuracy"], axes, strict=False):
         predictions = run.predictions(part)
         plot_confusion(predictions.confusion(), ax, f"{part}: {100 * accuracy:.1f} %")
@@ -143,7 +150,7 @@ def plot_run(run: Run, title: str) -> Figure:
     return figure
 
 
-def plot_sweep(sweep: Sweep) -> Figure:
+def plot_sweep(sweep: Sweep, title: str = "") -> Figure:
     """Accuracy, AUC and fitting time against the attributes kept: mean and ± 1 SD over folds."""
     curves = sweep.curves()
     reducers = curves.index.unique("reducer").drop([BASELINE, UNREDUCED])
@@ -153,7 +160,7 @@ def plot_sweep(sweep: Sweep) -> Figure:
         "auc": measure_label("auc"),
         "fit_seconds": "seconds to reduce and train",
     }
-    figure, axes = plt.subplots(1, 3, figsize=(WIDTH, 3.2), sharex=True)
+    figure, axes = plt.subplots(1, 3, figsize=(WIDTH, 3.4), sharex=True)
     for (measure, label), ax in zip(labels.items(), axes, strict=True):
         for position, name in enumerate(reducers):
             curve = curves.loc[name, measure]
@@ -165,11 +172,21 @@ def plot_sweep(sweep: Sweep) -> Figure:
         ax.errorbar(sizes[-1], mean, sd, fmt="k*", markersize=8, elinewidth=0.6, label=UNREDUCED)
         ax.set(xscale="log", xlabel="attributes kept", ylabel=label)
     constant = curves.loc[BASELINE, ("accuracy", "mean")].iloc[0]
-    axes[0].axhline(constant, color=GREY, linestyle=":", linewidth=1.2, label=BASELINE)
+    low, high = axes[0].get_ylim()
+    label = f"{BASELINE}: {constant:.3f}"
+    axes[0].axhline(constant, color=GREY, linestyle=":", linewidth=1.2, label=label)
+    if constant < 2 * low - high:  # so far below that showing it would flatten the curves
+        axes[0].set_ylim(low, high)
+    for ax in axes[:2]:
+        ax.set_ylim(top=min(ax.get_ylim()[1], 1.003))
     axes[0].set_xticks(sizes, [str(size) for size in sizes])
     axes[0].xaxis.set_minor_locator(NullLocator())
     axes[2].set_yscale("log")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    axes[2].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes[2].yaxis.set_major_formatter("{x:g}")
+    axes[2].yaxis.set_minor_locator(NullLocator())
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.suptitle(plain(title), fontsize=10)
     return figure
 
 
@@ -184,8 +201,10 @@ def plot_flaws(tables: Mapping[str, pd.DataFrame]) -> Figure:
             spread = y + np.linspace(-0.22, 0.22, len(values))
             ax.plot(values, spread, ".", color=BLUE, markersize=4, label="one partition")
             ax.plot(values.mean(), y, "|", color=BLACK, markersize=18, mew=2, label="mean")
-        ax.set(title=plain(name), xlabel="holdout accuracy as reported")
+        ax.set_title(plain(name))
+        ax.locator_params(axis="x", nbins=3)
         ax.set_yticks(range(len(protocols)), protocols)
         ax.set_ylim(len(protocols) - 0.5, -0.5)
+    figure.supxlabel("holdout accuracy, as each protocol reports it", fontsize=9)
     figure.legend(handles=axes[0, 0].lines[:2], loc="outside upper center", ncols=2)
     return figure

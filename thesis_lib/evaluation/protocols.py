@@ -18,11 +18,12 @@ from sklearn.utils.validation import has_fit_parameter
 from ..data.dataset import Dataset
 from ..data.preparation import PARTS, group_numbers, three_way_partition
 from ..errors import InputError
+from ..models.base import seeded
 from ..models.inputs import adapted, take_rows
+from ..models.threads import one_thread
 from .engine import compare
-from .fitting import one_thread
 from .measures import score
-from .methods import BASELINE, find, with_seed
+from .methods import BASELINE, find
 from .predictions import Predictions
 from .results import Result
 from .tasks import view_for
@@ -134,11 +135,11 @@ def run_protocol(
     parts = three_way_partition(view, sizes, seed, by_group=SPLIT_BY_ROW not in flaws)
     training, testing = (np.flatnonzero(parts == part) for part in PARTS[:2])
     X, y = view.X, np.asarray(view.Y.iloc[:, 0])
-    model = adapted(with_seed(model, seed))
+    model = adapted(seeded(model, seed))
     with one_thread():
         if reducer is not None:
             rows = np.arange(len(y)) if REDUCE_FIRST in flaws else training
-            reducer = adapted(with_seed(reducer, seed)).fit(X.iloc[rows], y[rows])
+            reducer = adapted(seeded(reducer, seed)).fit(X.iloc[rows], y[rows])
             X = reducer.transform(X)
         stopping = {}
         if has_fit_parameter(model, "validation"):
