@@ -7,35 +7,46 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.utils import check_random_state
+from scipy import sparse
+from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
 from .inputs import Matrix, dense, read_inputs
-from .pct import walker
-from .pct.base import ClusteringModel, error_units, mean_errors, merit, row_batches, walkable
-from .pct.grower import MODULUS
-from .pct.growing import Grown, check_choice, check_count, grow, read_rules, sort_columns
+from .pct.base import ClusteringModel, error_units, mean_errors, merit
+from .pct.growing import (
+    Grown,
+    check_choice,
+    check_count,
+    grow,
+    read_rules,
+    sort_columns,
+    with_positions,
+)
 from .pct.layout import LEAF, Outputs, Tests
 from .pct.structure import Tree
+from .pct.walker import Walker, add_leaves
+from .pct.workspace import MODULUS
 
 METHODS = ("random_forest", "bagging", "extra_trees", "subspaces")
-ROWS_AT_ONCE = 2048
+# Rows go down the trees in batches: as an array of at most so many cells, or else sparse.
+MOST_ROWS, LEAST_ROWS, MOST_CELLS = 16384, 256, 2**22
 
 
 class Member(NamedTuple):
-    """One tree of a forest. Its leaves' values, less the targets' shift, are a CSR matrix."""
+    """One tree of a forest. Its leaves' values, less the targets' shift, are sparse rows."""
 
     tests: Tests
-    indptr: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
     indices: np.ndarray
     data: np.ndarray
     seed: int
 
-    def add_to(self, totals: np.ndarray, X: walker.Table, rows: np.ndarray) -> None:
-        """Add the tree's values for ``rows`` of ``X`` to those rows of ``totals``."""
-        items = walker.reach(self.tests, X, rows)
-        walker.add_leaves(totals, items, self.indptr, self.indices, self.data)
+    def add_to(self, totals: np.ndarray, walker: Walker, rows: np.ndarray) -> None:
+        """Add the tree's values for ``rows`` to those rows of ``totals``."""
+        n_items = walker.walk(self.tests, rows)
+        add_leaves(totals, walker.items, n_items, self.start, self.stop, self.indices, self.data)
 
 
 class PredictiveClusteringForest(ClusteringModel):
@@ -132,9 +143,10 @@ class PredictiveClusteringForest(ClusteringModel):
         self.n_samples_, d = X.shape
         Y = self.targets_.outputs(numbers, self.target_weights)
         n_drawn, rules = self._n_drawn(d), read_rules(self, self.f_test)
+        columns = sort_columns(X, self.categories_)
         if self.method in ("random_forest", "extra_trees"):
             rules = rules._replace(n_drawn=n_drawn, random_cuts=self.method == "extra_trees")
-        columns = sort_columns(X, self.categories_)
+            columns = with_positions(columns, self.n_samples_, rules)
         needs_nodes = self.voting == "majority" or len(Y.scale) > Y.first[-1]
 
         def plant(seed: int) -> tuple[Member, np.ndarray]:
@@ -159,7 +171,7 @@ class PredictiveClusteringForest(ClusteringModel):
             stump = grow(
                 columns, Y, rules._replace(max_depth=0), np.ones(len(Y.indptr) - 1), inner_sums=True
             )
-            self.oob_scores_ = self._average(X, Tree.from_grown(stump, Y, self.targets_).value[0])
+            self.oob_scores_ = self._out_of_bag(X, Y, stump)
             self.oob_score_ = merit(self.targets_, self.oob_scores_, numbers)
         return self
 
@@ -184,9 +196,7 @@ class PredictiveClusteringForest(ClusteringModel):
             return np.ones(n)
         return np.bincount(np.random.default_rng(seed).integers(n, size=n), minlength=n)
 
-    def _leaves(
-        self, grown: Grown, Y: Outputs, from_nodes: bool
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _leaves(self, grown: Grown, Y: Outputs, from_nodes: bool) -> tuple[np.ndarray, ...]:
         """The leaves' values that are not 0, in single precision: a leaf has few of the labels."""
         nodes, targets = grown.nodes, self.targets_
         if from_nodes:
@@ -195,13 +205,14 @@ class PredictiveClusteringForest(ClusteringModel):
                 values = targets.votes(values)
             values = (values - targets.offset) * (grown.tests.feature == LEAF)[:, None]
             leaf, output = np.nonzero(values)
-            data = values[leaf, output]
+            data, ends = values[leaf, output], np.searchsorted(leaf, np.arange(len(values) + 1))
+            start, stop = ends[:-1], ends[1:]
         else:
-            order = np.argsort(nodes.sum_node, kind="stable")
-            leaf, output = nodes.sum_node[order], nodes.sum_output[order]
-            data = nodes.sum_value[order] / nodes.weight[leaf]
-        indptr = np.bincount(leaf + 1, minlength=len(nodes.weight) + 1).cumsum()
-        return indptr.astype(np.uint32), output.astype(np.uint32), data.astype(np.float32)
+            start, stop, output = nodes.first_sum, nodes.end_sum, nodes.sum_output
+            data = nodes.sum_value / nodes.weight.take(nodes.sum_node)
+        return *(array.astype(np.uint32) for array in (start, stop, output)), data.astype(
+            np.float32
+        )
 
     def _map(self, work: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
         """The results in order. The kernels release the interpreter's lock, so threads suffice."""
@@ -211,35 +222,38 @@ class PredictiveClusteringForest(ClusteringModel):
         with ThreadPoolExecutor(n_threads) as pool:
             yield from pool.map(work, jobs)
 
-    def _average(self, X: Matrix, unvoted: np.ndarray | None = None) -> np.ndarray:
-        """The trees' mean values; with ``unvoted``, out of bag, and that where no tree may vote."""
-        values = np.zeros((X.shape[0], self.targets_.first[-1]))
-        unseen = None
-        if unvoted is not None:
-            unseen = np.array([self._bag(member.seed) == 0 for member in self.estimators_])
+    def _sum(self, X: Matrix, voters: np.ndarray | None = None) -> np.ndarray:
+        """The sum of the trees' values. ``voters``, trees × rows, says which trees count."""
+        totals, size = np.zeros((X.shape[0], self.targets_.first[-1])), MOST_CELLS // X.shape[1]
 
         def vote(batch: slice) -> None:
-            totals, table = values[batch], walker.as_table(walkable(X[batch]))
-            everyone = np.arange(len(totals))
+            part = X[batch]
+            if size >= LEAST_ROWS:
+                part = part.toarray(order="F") if sparse.issparse(X) else np.asfortranarray(part)
+            walker, rows = Walker(part), np.arange(part.shape[0])
             for i, member in enumerate(self.estimators_):
                 member.add_to(
-                    totals, table, everyone if unseen is None else everyone[unseen[i, batch]]
+                    totals[batch], walker, rows if voters is None else rows[voters[i, batch]]
                 )
-            votes = (
-                len(self.estimators_) if unseen is None else unseen[:, batch].sum(axis=0)[:, None]
-            )
-            totals /= np.maximum(votes, 1)
-            totals += self.targets_.offset
-            if unseen is not None:
-                totals[~unseen[:, batch].any(axis=0)] = unvoted
 
-        width = max(min(X.shape[1], 2**15), 2**21 // ROWS_AT_ONCE)
-        list(self._map(vote, row_batches(X.shape[0], width)))
+        batches = gen_batches(X.shape[0], size if LEAST_ROWS <= size < MOST_ROWS else MOST_ROWS)
+        list(self._map(vote, batches))
+        return totals
+
+    def _out_of_bag(self, X: Matrix, Y: Outputs, stump: Grown) -> np.ndarray:
+        unseen = np.array([self._bag(member.seed) == 0 for member in self.estimators_])
+        values, n_votes = self._sum(X, unseen), unseen.sum(axis=0)
+        values /= np.maximum(n_votes, 1)[:, None]
+        values += self.targets_.offset
+        values[n_votes == 0] = Tree.from_grown(stump, Y, self.targets_).value[0]
         return values
 
     def predict_values(self, X: Any) -> np.ndarray:
         """The mean over the trees of the values of the leaves that each row reaches."""
-        return self._average(read_inputs(self, X, reset=False))
+        values = self._sum(read_inputs(self, X, reset=False))
+        values /= len(self.estimators_)
+        values += self.targets_.offset
+        return values
 
     def permutation_importance(self, X: Any, y: Any) -> np.ndarray:
         """How much each input, when shuffled, raises a tree's out-of-bag error, on average.
@@ -266,13 +280,13 @@ class PredictiveClusteringForest(ClusteringModel):
             tests = member.tests._replace(feature=(feature[1:] - 1).astype(np.int32))
             member, inputs = (
                 member._replace(tests=tests),
-                np.array(dense(X[rows][:, used[1:]]), order="C"),
+                np.array(dense(X[rows][:, used[1:]]), order="F"),
             )
-            table, truth = walker.as_table(inputs), dense(numbers[rows])
+            walker, truth = Walker(inputs), dense(numbers[rows])
 
             def error() -> float:
                 values = np.tile(targets.offset, (len(rows), 1))
-                member.add_to(values, table, np.arange(len(rows)))
+                member.add_to(values, walker, np.arange(len(rows)))
                 return float(np.mean(mean_errors(targets, values, truth) / units))
 
             before = error()

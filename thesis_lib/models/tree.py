@@ -187,7 +187,7 @@ class PredictiveClusteringTree(ClusteringModel):
     def _tune(self, levels: list[float], X: Matrix, numbers: Matrix, held_out: list) -> float:
         """The first level whose unpruned trees make the least error on the held-out rows."""
         targets, columns = self.targets_, sort_columns(X, self.categories_)
-        Y, table = targets.outputs(numbers, self.target_weights), walker.as_table(X)
+        Y = targets.outputs(numbers, self.target_weights)
         # As in CLUS, squared errors are pooled as they are, unless they are mixed with misses.
         units = error_units(targets, numbers) if targets.classified.any() else 1
         errors = np.zeros(len(levels))
@@ -197,7 +197,7 @@ class PredictiveClusteringTree(ClusteringModel):
             for i, level in enumerate(levels):
                 grown = grow(columns, Y, read_rules(self, level), weights, inner_sums=True)
                 tree = Tree.from_grown(grown, Y, targets)
-                values = _reach(tree, table, rows, X.shape[0])[rows] @ tree.value
+                values = _reach(tree, X[rows]) @ tree.value
                 errors[i] += len(rows) * np.mean(
                     mean_errors(targets, values, numbers[rows]) / units
                 )
@@ -213,7 +213,7 @@ class PredictiveClusteringTree(ClusteringModel):
     def reach(self, X: Any) -> sparse.csr_array:
         """Rows × nodes: the weight with which each row arrives in each leaf."""
         X = read_inputs(self, X, reset=False)
-        return _reach(self.tree_, walker.as_table(X), np.arange(X.shape[0]), X.shape[0])
+        return _reach(self.tree_, X)
 
     def apply(self, X: Any) -> np.ndarray:
         """The node in which each row ends; with a missing input, the one that gets most of it."""
@@ -243,9 +243,9 @@ class PredictiveClusteringTree(ClusteringModel):
         return text.lay_out(self.tree_, descriptions)
 
 
-def _reach(tree: Tree, X: walker.Table, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
-    items = walker.reach(tree.tests, X, rows)
-    return sparse.csr_array((items.weight, (items.row, items.node)), (n_rows, tree.n_nodes))
+def _reach(tree: Tree, X: Matrix) -> sparse.csr_array:
+    rows, leaves, weights = walker.Walker(X).reach(tree.tests, np.arange(X.shape[0]))
+    return sparse.csr_array((weights, (rows, leaves)), (X.shape[0], tree.n_nodes))
 
 
 def _stack(above: Matrix, below: Matrix) -> Matrix:

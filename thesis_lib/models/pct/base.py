@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, gen_batches
 from sklearn.utils.metaestimators import available_if
@@ -20,11 +19,6 @@ CELLS_AT_ONCE = 2**21
 def row_batches(n: int, width: int) -> list[slice]:
     """Slices of rows that take a few megabytes at the given width."""
     return list(gen_batches(n, max(1, CELLS_AT_ONCE // width)))
-
-
-def walkable(X: Matrix) -> Matrix:
-    """A batch of rows as an array, unless it is so wide that searching sparse rows is quicker."""
-    return X if sparse.issparse(X) and X.shape[1] > 2**15 else dense(X)
 
 
 def mean_errors(targets: Targets, values: np.ndarray, numbers: Matrix) -> np.ndarray:

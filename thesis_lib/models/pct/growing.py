@@ -6,16 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
+from sklearn.utils import gen_batches
 
 from ...errors import InputError
 from ..inputs import Matrix
 from . import grower
-from .layout import GAIN, GAIN_RATIO, LEAF, VARIANCE, Columns, Outputs, Rules, Tests
+from .layout import ABSENT, GAIN, GAIN_RATIO, LEAF, VARIANCE, Columns, Outputs, Rules, Tests
+from .workspace import Nodes, allocate
 
 HEURISTICS = {"variance": VARIANCE, "gain": GAIN, "gain_ratio": GAIN_RATIO}
 # The levels that CLUS looks up in a printed table, and the last df that has its own row there.
 TABLED_LEVELS = {0.1: 20, 0.05: 30, 0.01: 30, 0.005: 30, 0.001: 30}
-SORTED_AT_ONCE = 2**20
+SORTED_AT_ONCE = 2**16
+
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, values, and their count by column
 
 
 def check_choice(name: str, value: Any, choices: Any) -> None:
@@ -30,15 +34,20 @@ def check_count(name: str, value: Any, least: int) -> None:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
 
+def _quantiles(level: float, df: np.ndarray) -> np.ndarray:
+    """F(1, df) is the square of Student's t, whose tail stays exact at the smallest levels."""
+    return special.stdtrit(df, level / 2).clip(-1e100, 1e100) ** 2
+
+
 @lru_cache(maxsize=64)
 def critical_values(level: float) -> np.ndarray:
     """Upper critical values of F(1, df) for df = 1, 2, ...; the last serves all larger df."""
     if level == 1:
         return np.empty(0)
     if level not in TABLED_LEVELS:
-        return special.fdtri(1, np.append(np.arange(1, 2000), 1e9), 1 - level)
-    rows = np.array([*range(1, TABLED_LEVELS[level] + 1), 30, 40, 60, 120, 1e9])
-    exact = special.fdtri(1, rows[np.searchsorted(rows, np.arange(1, 122))], 1 - level)
+        return _quantiles(level, np.append(np.arange(1, 2000), 1e7))
+    rows = np.array([*range(1, TABLED_LEVELS[level] + 1), 30, 40, 60, 120, 1e7])
+    exact = _quantiles(level, rows[np.searchsorted(rows, np.arange(1, 122))])
     return np.array([float(f"{value:.3g}") for value in exact])
 
 
@@ -72,34 +81,53 @@ def sort_columns(X: Matrix, categories: list[Any]) -> Columns:
     ends, listed = np.cumsum(counts, dtype=np.int64), np.flatnonzero(counts)
     segments = np.column_stack([listed, (ends - counts)[listed], ends[listed]])
     n_levels = np.array([0 if levels is None else len(levels) for levels in categories])
-    return Columns(segments, row, value, base, n_levels)
+    return Columns(segments, row, value, base, n_levels, np.empty((0, 0), np.uint32))
 
 
-def _sort_sparse(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def with_positions(X: Columns, n_rows: int, rules: Rules) -> Columns:
+    """``X`` with `Columns.position`, if its columns are dense and nodes will sort few of them."""
+    few = rules.random_cuts or rules.n_drawn <= 0.25 * len(X.base)
+    if not few or len(X.row) < 0.2 * len(X.segments) * n_rows:
+        return X
+    position = np.full((len(X.segments), n_rows), ABSENT, np.uint32)
+    for places, (_, start, stop) in zip(position, X.segments.tolist(), strict=True):
+        places[X.row[start:stop]] = np.arange(stop - start)
+        places[places == ABSENT] = np.arange(stop - start, n_rows)
+    return X._replace(position=position)
+
+
+def _sort_entries(row: np.ndarray, value: np.ndarray, counts: np.ndarray) -> Entries:
+    """Sort entries that are already grouped by column."""
+    column = np.repeat(np.arange(len(counts)), counts)
+    if ((value[1:] != value[:-1]) & (column[1:] == column[:-1])).any():
+        order = np.lexsort((-value, column))
+        row, value = row[order], value[order]
+    return row.astype(np.uint32), value, counts
+
+
+def _sort_sparse(X: Matrix) -> Entries:
     X = X.tocsc()
     X.sum_duplicates()
     X.eliminate_zeros()
-    row, value, counts = X.indices.astype(np.uint32), X.data, np.diff(X.indptr)
-    if not (value == value[:1]).all():
-        order = np.lexsort((-value, np.repeat(np.arange(X.shape[1]), counts)))
-        row, value = row[order], value[order]
-    return row, value, counts
+    return _sort_entries(X.indices, X.data, np.diff(X.indptr))
 
 
-def _sort_dense(X: np.ndarray, base: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    counts = np.count_nonzero(base != X, axis=0)
-    row, value = np.empty(counts.sum(), np.uint32), np.empty(counts.sum())
-    start, width = 0, max(1, SORTED_AT_ONCE // len(X))
-    for first in range(0, X.shape[1], width):
-        block = np.ascontiguousarray(X[:, first : first + width].T)
-        listed = block != base[first : first + width, None]
-        order = np.argsort(-block, axis=1)
-        order = order[np.take_along_axis(listed, order, axis=1)]
-        stop = start + len(order)
-        row[start:stop] = order
-        order += np.repeat(np.arange(len(block)) * len(X), counts[first : first + width])
-        value[start:stop] = block.take(order)
-        start = stop
+def _sort_dense(X: np.ndarray, base: np.ndarray) -> Entries:
+    listed = np.ascontiguousarray((base != X).T)
+    n, n_entries = len(X), np.count_nonzero(listed)
+    if n_entries < 0.2 * listed.size:
+        column, row = np.divmod(np.flatnonzero(listed), n)
+        return _sort_entries(row, X[row, column], np.bincount(column, minlength=len(base)))
+    row, value, counts = np.empty(n_entries, np.uint32), np.empty(n_entries), listed.sum(axis=1)
+    start = 0
+    for columns in gen_batches(len(base), max(1, SORTED_AT_ONCE // n)):
+        negated = np.negative(X[:, columns].T, order="C")
+        offsets = n * np.arange(len(negated))
+        cells = (np.argsort(negated, axis=1) + offsets[:, None]).ravel()
+        cells = cells[listed[columns].take(cells)]
+        entries, start = slice(start, start + len(cells)), start + len(cells)
+        row[entries] = cells - np.repeat(offsets, counts[columns])
+        value[entries] = -negated.take(cells)
     return row, value, counts
 
 
@@ -107,7 +135,7 @@ class Grown(NamedTuple):
     """A tree as the grower leaves it."""
 
     tests: Tests
-    nodes: grower.Nodes
+    nodes: Nodes
 
     def importances(self, n_inputs: int) -> np.ndarray:
         """Genie3: S(node) - S(yes) - S(no), summed over the nodes that test each input."""
@@ -120,14 +148,14 @@ class Grown(NamedTuple):
 def grow(
     X: Columns, Y: Outputs, rules: Rules, weights: np.ndarray, seed: int = 1, *, inner_sums: bool
 ) -> Grown:
-    """Grow a tree on the rows with a positive weight. ``seed`` is from 1 to `grower.MODULUS` - 1.
+    """Grow a tree on the rows with a positive weight. ``seed`` is from 1 to `MODULUS` - 1.
 
     Rows with a missing value go down both branches, so no size is known in advance. If an array
     proves too short, the tree is grown again with more room.
     """
     rows, room = np.flatnonzero(weights), 1
     while True:
-        work, tests, nodes = _allocate(X, Y, len(weights), room)
+        work, tests, nodes = allocate(X, Y, len(weights), room)
         work.stacked_row[: len(rows)] = work.stacked_key[: len(rows)] = rows
         work.stacked_weight[: len(rows)] = weights[rows]
         work.random[0] = seed
@@ -139,59 +167,5 @@ def grow(
         room *= 3
     return Grown(
         Tests._make([*(a[:n_nodes].copy() for a in tests[:-1]), tests.members[:n_members].copy()]),
-        grower.Nodes._make([*(a[:n_nodes] for a in nodes[:2]), *(a[:n_sums] for a in nodes[2:])]),
+        Nodes._make([*(a[:n_nodes] for a in nodes[:4]), *(a[:n_sums] for a in nodes[4:])]),
     )
-
-
-def _allocate(X: Columns, Y: Outputs, n: int, room: int) -> tuple[grower.Work, Tests, grower.Nodes]:
-    """Generous arrays: the system provides only the pages that get written."""
-    n_outputs, n_levels = len(Y.scale), int(X.n_levels.max())
-    width = grower.FIRST_SLOT + 2 * n_outputs
-    n_stacked, n_entries, n_nodes = (
-        room * (3 * n + 1),
-        room * (3 * len(X.row) + 1),
-        room * 2 * n + 2,
-    )
-    n_sums = room * (min(n_nodes * n_outputs, 16 * len(Y.data)) + n_outputs)
-    work = grower.Work(
-        pending=np.empty((room * 64, 9), np.int64),
-        stacked_row=np.empty(n_stacked, np.uint32),
-        stacked_key=np.empty(n_stacked, np.uint32),
-        stacked_weight=np.empty(n_stacked),
-        segments=np.empty((room * 32 * len(X.base), 3), np.int64),
-        entry_key=np.empty(n_entries, np.uint32),
-        entry_value=np.empty(n_entries),
-        row=np.empty(n, np.uint32),
-        key=np.empty(n, np.uint32),
-        weight=np.empty(n),
-        place=np.full(n, grower.ABSENT, np.uint32),
-        column_place=np.empty(n + 1, np.uint32),
-        column_value=np.empty(n + 1),
-        norms=np.empty(n),
-        live=np.empty(width, np.uint32),
-        # One more than there are outputs, for the marker -1.
-        slot=np.full(n_outputs + 1, grower.NO_MARKER, np.uint32),
-        tally=np.empty((grower.FIRST_LEVEL + n_levels + 1, width)),
-        mean=np.empty(width + 8),
-        centred=np.empty(min(n * (n_outputs + 3), 20 * n + 6 * len(Y.data))),
-        chosen=np.empty(n_levels, bool),
-        best_subset=np.empty(n_levels, bool),
-        drawn_at=np.full(len(X.base), -1),
-        random=np.empty(1, np.int64),
-    )
-    tests = Tests(
-        feature=np.empty(n_nodes, np.int32),
-        threshold=np.zeros(n_nodes),
-        subset=np.zeros(n_nodes, np.uint32),
-        yes=np.zeros(n_nodes, np.uint32),
-        share=np.zeros(n_nodes),
-        members=np.empty((n_levels + 1) * n_nodes // 2 + 1, bool),
-    )
-    nodes = grower.Nodes(
-        weight=np.empty(n_nodes),
-        impurity=np.empty(n_nodes),
-        sum_node=np.empty(n_sums, np.int32),
-        sum_output=np.empty(n_sums, np.int32),
-        sum_value=np.empty(n_sums),
-    )
-    return work, tests, nodes

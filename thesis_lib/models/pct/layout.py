@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 LEAF = -1
+ABSENT = 2**32 - 1  # in an array of row numbers
 VARIANCE, GAIN, GAIN_RATIO = range(3)
 # Weights are sums of fractions once an input is missing; closer than this, they are equal.
 TINY = 1e-9
@@ -22,6 +23,7 @@ class Columns(NamedTuple):
     value: np.ndarray
     base: np.ndarray
     n_levels: np.ndarray  # declared categories of each column; 0 if it is numeric
+    position: np.ndarray  # (segments, rows): or empty: each row's place in the order; base last
 
 
 class Outputs(NamedTuple):
@@ -67,3 +69,5 @@ class Items(NamedTuple):
     row: np.ndarray
     node: np.ndarray
     weight: np.ndarray
+    order: np.ndarray  # scratch space: the items, grouped by node, ...
+    stack: np.ndarray  # ... and the groups still to be dealt

@@ -69,7 +69,7 @@ def m5(tree: Tree, impurity: np.ndarray, multiplier: float) -> Tree:
 
 def reduced_error(tree: Tree, X: Matrix, numbers: Matrix, Y: Outputs, targets: Targets) -> Tree:
     """Make a leaf of each subtree that does no better than a leaf on the held-out ``X``."""
-    rows, nodes, weights = walker.reach(tree.tests, walker.as_table(X), np.arange(X.shape[0]))
+    rows, nodes, weights = walker.Walker(X).reach(tree.tests, np.arange(X.shape[0]))
     # Squared errors count as in the heuristic, where a target's variance is 1 by default.
     importance = np.where(targets.classified, 1, len(targets.names) * Y.scale[Y.first[:-1]] ** 2)
     errors, parents = np.zeros(tree.n_nodes), tree.parents
@@ -101,7 +101,6 @@ def c45(tree: Tree, X: Matrix, Y: Outputs, targets: Targets) -> Tree:
             stack=np.empty(n_nodes + 1, np.int64),
             held=walker.new_items(size),
             moved=walker.new_items(size),
-            active=np.empty(walker.BATCH, np.uint32),
             head=np.full(n_nodes, -1),
             link=np.empty(size, np.int64),
         )

@@ -13,10 +13,17 @@ def _short(number: float) -> str:
     return np.format_float_positional(round(number, 6) + 0.0, trim="-")
 
 
+def _full(number: float) -> str:
+    """Every digit, with an exponent where CLUS has one."""
+    if number == 0 or 1e-3 <= abs(number) < 1e7:
+        return repr(float(number) + 0.0)
+    return np.format_float_scientific(number, trim="0", exp_digits=1).replace("+", "").upper()
+
+
 def describe_test(tree: Tree, node: int, name: str, categories: Any) -> str:
     """``x > 1.5``, ``x = a`` or ``x in {a,b}``."""
     if categories is None:
-        return f"{name} > {float(tree.threshold[node])!r}"
+        return f"{name} > {_full(tree.threshold[node])}"
     start = int(tree.subset[node])
     members = [str(level) for level in categories[tree.members[start : start + len(categories)]]]
     return f"{name} = {members[0]}" if len(members) == 1 else f"{name} in {{{','.join(members)}}}"
@@ -29,7 +36,7 @@ def describe_leaf(tree: Tree, node: int, targets: Targets) -> str:
     for j, first in enumerate(targets.first[:-1]):
         if targets.nominal[j]:
             classes.append(str(targets.classes[j][int(guesses[j])]))
-            counts.append(repr(float(tree.sums[node, first + int(guesses[j])])))
+            counts.append(_full(tree.sums[node, first + int(guesses[j])]))
         else:
             means.append(_short(tree.value[node, first]))
     lists = " ".join(f"[{','.join(parts)}]" for parts in (means, classes, counts) if parts)

@@ -4,57 +4,65 @@ from math import isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from scipy import sparse
 
-from ..compiled import kernel
 from ..inputs import Matrix
 from .layout import LEAF, TINY, Items, Outputs, Tests
+from .machine import entry_point, inlined, short_loops, step
 
-compiled = kernel(_nrt=False, error_model="numpy")
-step = register_jitable(_nrt=False, error_model="numpy")
-
-BATCH = 256
 CONFIDENCE, Z = 0.25, 0.6744897501960817  # C4.5's confidence level, and its normal quantile
 
 
 class Table(NamedTuple):
-    """Inputs by row: the three arrays of a CSR matrix, or a flattened array and no ``indptr``."""
+    """The three arrays of a CSR matrix, or a flattened array with its steps and no ``indptr``."""
 
     data: np.ndarray
     indices: np.ndarray
     indptr: np.ndarray
-    width: int
+    row_step: int
+    column_step: int
+    plain: bool  # an array with nothing missing
 
 
 def as_table(X: Matrix) -> Table:
-    """``X`` in the one form that the kernels are compiled for."""
+    """``X`` in the one form that the kernels are compiled for. Fortran order is quickest."""
     indices = indptr = np.empty(0)
     if sparse.issparse(X):
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        indices, indptr = X.indices, X.indptr
-    data = np.ravel(X.data if sparse.issparse(X) else X).view()
+        data, indices, indptr, steps = np.ravel(X.data), X.indices, X.indptr, (0, 0)
+    else:
+        data = X.ravel("F" if X.flags.f_contiguous else "C")
+        steps = (1, len(X)) if X.flags.f_contiguous else (X.shape[1], 1)
+    plain = not sparse.issparse(X) and not np.isnan(data.min(initial=0))
+    data = data.view()
     data.flags.writeable = False
-    return Table(data, indices.astype(np.int32), indptr.astype(np.int64), X.shape[1])
+    return Table(data, indices.astype(np.int32), indptr.astype(np.int64), *steps, plain)
 
 
 def new_items(size: int) -> Items:
     """Room for so many items."""
-    return Items(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size))
+    row, node, order = np.empty((3, size), np.uint32)
+    return Items(row, node, np.empty(size), order, np.empty((size, 3), np.int64))
 
 
-def reach(tests: Tests, X: Table, rows: np.ndarray) -> Items:
-    """The leaves that ``rows`` reach. A row with a missing value is divided among several."""
-    n, size = len(rows), len(rows)
-    while True:
-        items = new_items(size)
-        items.row[:n], items.node[:n], items.weight[:n] = rows, 0, 1
-        n_items = descend(tests, X, items, n, np.empty(BATCH, np.uint32))
-        if n_items >= 0:
-            return Items._make(array[:n_items] for array in items)
-        size *= 4
+class Walker:
+    """Sends rows of ``X`` down trees, and keeps its scratch space from one tree to the next."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.table, self.items = as_table(X), new_items(3 * X.shape[0] + 64)
+
+    def walk(self, tests: Tests, rows: np.ndarray) -> int:
+        """Fill ``items`` with the leaves that ``rows`` reach, and return how many there are."""
+        while (n_items := walk(tests, self.table, rows, self.items)) < 0:
+            self.items = new_items(3 * len(self.items.row))
+        return n_items
+
+    def reach(self, tests: Tests, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Rows, leaves and weights. A row with a missing value is divided among several leaves."""
+        n_items = self.walk(tests, rows)
+        return tuple(array[:n_items].copy() for array in self.items[:3])
 
 
 @step
@@ -68,61 +76,95 @@ def _stored(data: np.ndarray, indices: np.ndarray, start: int, end: int, column:
     return data[start] if size == 1 and indices[start] == column else 0.0
 
 
-@register_jitable(_nrt=False, forceinline=True)
-def _branch(tests: Tests, node: int, X: Table, row: int) -> int:
-    """0 for "yes", 1 for "no", -1 if the value is missing."""
-    column, threshold = tests.feature[node], tests.threshold[node]
+@inlined
+def _value(X: Table, row: int, column: int) -> float:
     if len(X.indptr) == 0:
-        value = X.data[np.uint64(np.int64(row) * X.width + column)]
-    else:
-        value = _stored(X.data, X.indices, X.indptr[row], X.indptr[row + 1], column)
-    if isnan(value):
-        return -1
-    if isnan(threshold):
-        return 1 - np.int64(tests.members[np.int64(tests.subset[node]) + int(value)])
-    return np.int64(value <= threshold)
+        return X.data[np.uint64(np.int64(row) * X.row_step + column * X.column_step)]
+    return _stored(X.data, X.indices, X.indptr[row], X.indptr[row + 1], column)
 
 
-@compiled
-def descend(tests: Tests, X: Table, items: Items, n_items: int, active: np.ndarray) -> int:
-    """Move the items to their leaves, in place; return their new number, or -1 if out of room.
+@inlined
+def _is_yes(value: float, threshold: float, members: np.ndarray, subset: int) -> bool:
+    return members[subset + int(value)] if isnan(threshold) else value > threshold
 
-    A batch of items takes each step together, so that the processor overlaps their reads and has
-    no branch to guess. At a missing value an item goes to "yes", and a new one starts at "no".
+
+@step
+def _descend(tests: Tests, X: Table, root: int, items: Items, n_items: int) -> int:
+    """Set each item's leaf below ``root``; return the number of items, or -1 if out of room.
+
+    A node deals all its items at once, with no branch for the processor to guess. Those for the
+    heavier child close up in ``order``, and the others are written behind them:
+
+        [a b c d e]  ->  [a c d . .][b e]
+
+    At a missing value an item stays for the heavier child, and a new one goes to the other.
     """
-    done = 0
-    while done < n_items:
-        n_active, stop = 0, min(n_items, done + len(active))
-        for item in range(done, stop):
-            active[n_active] = item
-            n_active += tests.feature[items.node[item]] != LEAF
-        done = stop
-        while n_active > 0:
-            moving, n_active = active[:n_active], 0
-            for item in moving:
-                node = items.node[item]
-                branch = _branch(tests, node, X, items.row[item])
-                if branch < 0:
-                    if n_items == len(items.row):
-                        return -1
-                    items.row[n_items], items.node[n_items] = items.row[item], tests.yes[node] + 1
-                    items.weight[n_items] = items.weight[item] * (1 - tests.share[node])
-                    items.weight[item] *= tests.share[node]
-                    n_items, branch = n_items + 1, 0
-                child = np.uint32(tests.yes[node] + branch)
-                items.node[item], active[np.uint64(n_active)] = child, item
-                n_active += tests.feature[child] != LEAF
+    short_loops()
+    order, stack = items.order, items.stack
+    for item in range(n_items):
+        order[item] = item
+    stack[0, 0], stack[0, 1], stack[0, 2], depth = root, 0, n_items, 1
+    while depth > 0:
+        depth -= 1
+        node, start, stop = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+        column, threshold = tests.feature[node], tests.threshold[node]
+        if column == LEAF:
+            for item in order[start:stop]:
+                items.node[item] = node
+            continue
+        if max(stop, n_items) + stop - start >= len(order):
+            return -1
+        share, subset = tests.share[node], np.int64(tests.subset[node])
+        yes_stays, stayed, left = share > 0.5, np.uint64(start), np.uint64(stop)
+        if X.plain and not isnan(threshold):  # the loop below, without its checks
+            values = X.data[column * X.column_step :]
+            for item in order[start:stop]:
+                stays = (values[np.uint64(items.row[item] * X.row_step)] > threshold) == yes_stays
+                order[stayed] = order[left] = item
+                stayed, left = stayed + np.uint64(stays), left + np.uint64(not stays)
+        for item in order[start : start if X.plain and not isnan(threshold) else stop]:
+            value = _value(X, items.row[item], column)
+            if isnan(value):
+                items.row[n_items] = items.row[item]
+                items.weight[n_items] = items.weight[item] * min(share, 1 - share)
+                items.weight[item] *= max(share, 1 - share)
+                order[stayed], order[left] = item, n_items
+                stayed, left, n_items = stayed + np.uint64(1), left + np.uint64(1), n_items + 1
+            else:
+                stays = _is_yes(value, threshold, tests.members, subset) == yes_stays
+                order[stayed] = order[left] = item
+                stayed, left = stayed + np.uint64(stays), left + np.uint64(not stays)
+        yes = np.int64(tests.yes[node])
+        stack[depth, 0], stack[depth, 1], stack[depth, 2] = yes + 1 - yes_stays, start, stayed
+        depth += np.int64(stayed) > start
+        stack[depth, 0], stack[depth, 1], stack[depth, 2] = yes + yes_stays, stop, left
+        depth += np.int64(left) > stop
     return n_items
 
 
-@compiled
+@entry_point()
+def walk(tests: Tests, X: Table, rows: np.ndarray, items: Items) -> int:
+    """Send ``rows`` from the root to the leaves; return the number of items, or -1."""
+    for item in range(len(rows)):
+        items.row[item], items.weight[item] = rows[item], 1.0
+    return _descend(tests, X, 0, items, len(rows))
+
+
+@entry_point()
 def add_leaves(
-    out: np.ndarray, items: Items, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray
+    out: np.ndarray,
+    items: Items,
+    n: int,
+    start: np.ndarray,
+    stop: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
 ) -> None:
-    """Add to each item's row of ``out`` its weight times its leaf's row of a CSR matrix."""
-    for item in range(len(items.row)):
+    """Add to the rows of ``out`` each item's weight times its leaf's sparse values."""
+    short_loops()
+    for item in range(n):
         totals, leaf, weight = out[items.row[item]], items.node[item], items.weight[item]
-        for entry in range(indptr[leaf], indptr[leaf + 1]):
+        for entry in range(start[leaf], stop[leaf]):
             totals[indices[entry]] += weight * data[entry]
 
 
@@ -176,7 +218,6 @@ class Pruning(NamedTuple):
     stack: np.ndarray
     held: Items
     moved: Items
-    active: np.ndarray
     head: np.ndarray  # by leaf, and by moved item: a linked list of the items that reach it
     link: np.ndarray
 
@@ -200,7 +241,9 @@ def _deal(tests: Tests, node: int, X: Table, state: Pruning) -> bool:
     start, n = state.start[node], state.stop[node] - state.start[node]
     n_missing = 0
     for i in range(n):
-        branch = _branch(tests, node, X, held.row[start + i])
+        value, branch = _value(X, held.row[start + i], tests.feature[node]), -1
+        if not isnan(value):
+            branch = 1 - _is_yes(value, tests.threshold[node], tests.members, tests.subset[node])
         moved.row[i], moved.weight[i] = held.row[start + i], held.weight[start + i]
         state.link[i] = branch
         n_missing += branch < 0
@@ -228,8 +271,7 @@ def _raised(tests: Tests, heavy: int, light: int, X: Table, Y: Outputs, state: P
     moved, start, n = state.moved, state.start[light], state.stop[light] - state.start[light]
     for i in range(n):
         moved.row[i], moved.weight[i] = state.held.row[start + i], state.held.weight[start + i]
-        moved.node[i] = heavy
-    n = descend(tests, X, moved, n, state.active)
+    n = _descend(tests, X, heavy, moved, n)
     if n < 0:
         return -1.0
     for i in range(n):
@@ -249,13 +291,14 @@ def _raised(tests: Tests, heavy: int, light: int, X: Table, Y: Outputs, state: P
     return estimate
 
 
-@compiled
+@entry_point()
 def prune_c45(tests: Tests, X: Table, Y: Outputs, state: Pruning) -> bool:
     """Prune in place, from the training rows in ``state.held``; False if out of room.
 
     Bottom up, a node keeps its subtree, becomes a leaf or is replaced by its heavier child,
     whichever has the lowest estimate; the simpler choice has an advantage of 0.1.
     """
+    short_loops()
     _collapse(tests, Y, state)
     state.stack[0], depth = 0, 1  # a node is stacked as itself on the way down, as ~node going up
     while depth > 0:

@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+
+from tests.support import awkward_data
+from thesis_lib import PredictiveClusteringForest as Forest
+from thesis_lib import PredictiveClusteringTree
+from thesis_lib.errors import InputError
+
+METHODS = ["random_forest", "bagging", "extra_trees", "subspaces"]
+
+
+def two_of_eight(n=400, seed=0):
+    """Only the first two inputs matter."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 8))
+    return X, (X[:, :2] + 0.3 * rng.normal(size=(n, 2)) > 0).astype(int)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_threads_do_not_change_the_result(method):
+    X, Y, X_test = awkward_data()
+    one, three = (
+        Forest(20, n_jobs=n, method=method, oob_score=True, random_state=0).fit(X, Y)
+        for n in (1, 3)
+    )
+    assert (one.predict_proba(X_test) == three.predict_proba(X_test)).all()
+    assert (one.oob_scores_ == three.oob_scores_).all()
+    assert (one.feature_importances_ == three.feature_importances_).all()
+    assert one.oob_score_ > 0.8
+
+
+@pytest.mark.parametrize("gaps", [0, 0.2])
+def test_one_tree_on_all_rows_and_inputs_is_the_tree(gaps):
+    X, Y = two_of_eight()
+    Y = pd.DataFrame({"a": 1000 + X[:, 0], "b": pd.Categorical(Y[:, 1])})
+    Y = Y.mask(np.random.default_rng(0).random(Y.shape) < gaps)
+    forest = Forest(1, min_samples_leaf=2, method="bagging", bootstrap=False).fit(X, Y)
+    tree = PredictiveClusteringTree(pruning=None).fit(X, Y)
+    np.testing.assert_allclose(forest.predict_values(X), tree.predict_values(X), rtol=0, atol=1e-6)
+    np.testing.assert_allclose(forest.feature_importances_, tree.feature_importances_)
+
+
+@pytest.mark.parametrize("density", [1, 0.15])
+@pytest.mark.parametrize(
+    ("method", "peer"),
+    [("random_forest", RandomForestRegressor), ("extra_trees", ExtraTreesRegressor)],
+)
+def test_agrees_with_scikit_learn(method, peer, density):
+    rng = np.random.default_rng(0)
+    X = rng.random((600, 12)) * (rng.random((600, 12)) < density)
+    Y = X[:, :3] @ rng.normal(size=(3, 2)) + 0.1 * rng.normal(size=(600, 2))
+    settings = {"max_features": 3, "bootstrap": True, "random_state": 0}
+    ours = Forest(60, method=method, target_weights=1, **settings).fit(X[:300], Y[:300])
+    theirs = peer(60, **settings).fit(X[:300], Y[:300])
+    assert ours.score(X[300:], Y[300:]) == pytest.approx(theirs.score(X[300:], Y[300:]), abs=0.03)
+    assert ours.n_nodes_ == pytest.approx(sum(t.tree_.node_count for t in theirs), rel=0.03)
+
+
+def test_out_of_bag_scores_do_not_see_their_rows_labels():
+    X, _ = two_of_eight()
+    Y = np.random.default_rng(1).integers(2, size=(400, 3))
+    forest = Forest(50, oob_score=True, random_state=0).fit(X, Y)
+    assert forest.score(X, Y) > 0.98
+    assert forest.oob_score_ == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_row_in_every_bag_gets_the_training_means():
+    X, Y = two_of_eight()
+    forest = Forest(1, oob_score=True, random_state=0).fit(X, Y)
+    in_bag = (forest.oob_scores_ == Y.mean(axis=0)).all(axis=1)
+    assert in_bag.mean() == pytest.approx(1 - 1 / np.e, abs=0.05)
+    assert (forest.predict(X)[in_bag] == Y[in_bag]).mean() > 0.99
+    assert (forest.oob_scores_[~in_bag] == forest.predict_proba(X)[~in_bag]).all()
+
+
+def test_both_importances_find_the_inputs_that_matter():
+    X, Y = two_of_eight()
+    forest = Forest(30, 4, random_state=0).fit(X, Y)
+    # Pure leaves leave no variance, and at the root it is 1 a row.
+    assert forest.feature_importances_.sum() == pytest.approx(len(X), rel=0.02)
+    assert forest.feature_importances_[:2].min() > 5 * forest.feature_importances_[2:].max()
+    rises = forest.permutation_importance(X, Y)
+    assert rises[:2].min() > 0.1
+    assert np.abs(rises[2:]).max() < 0.01
+
+
+def test_majority_voting_counts_trees():
+    X, Y = two_of_eight()
+    for target in (Y, Y.sum(axis=1)):
+        forest = Forest(7, min_samples_leaf=20, voting="majority", random_state=0).fit(X, target)
+        assert set((7 * forest.predict_proba(X)).round(9).ravel()) == set(range(8))
+        assert forest.score(X, target) > 0.7
+
+
+def test_a_subspace_is_drawn_once_for_each_tree():
+    forest = Forest(10, 2, method="subspaces", random_state=0).fit(*two_of_eight())
+    used = [frozenset(member.tests.feature) - {-1} for member in forest.estimators_]
+    assert {len(inputs) for inputs in used} == {2}
+    assert len(set(used)) > 5
+
+
+def test_extra_trees_split_categories_at_random():
+    X = pd.DataFrame({"c": list("abcde") * 20})
+    forest = Forest(20, method="extra_trees", random_state=0).fit(X, X["c"].isin(["b", "d"]))
+    assert len({member.tests.members[:6].tobytes() for member in forest.estimators_}) > 5
+    assert forest.predict_proba(X[:5])[:, 1].tolist() == [0, 1, 0, 1, 0]
+
+
+def test_very_wide_inputs_stay_sparse_and_leaves_keep_only_their_labels():
+    X = sparse.random(200, 50_000, 0.001, format="csr", rng=0)
+    Y = sparse.random(200, 1000, 0.003, format="csr", rng=0, data_rvs=np.ones)
+    forest = Forest(3, bootstrap=False, random_state=0).fit(X, Y)
+    assert (forest.predict(X) == Y.toarray()).all()
+    assert all(len(member.data) <= Y.nnz for member in forest.estimators_)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"n_estimators": 0}, "n_estimators must be a whole number, at least 1"),
+        ({"max_features": 1.5}, "max_features must be"),
+        ({"method": "boosting"}, "method must be one of"),
+        ({"oob_score": True, "bootstrap": False}, "needs bootstrap=True"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        Forest(**settings).fit(*two_of_eight())
