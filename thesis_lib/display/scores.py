@@ -83,7 +83,7 @@ def plot_measures(result: Result, measures: Iterable[str]) -> Figure:
     for measure, ax in zip(measures, axes[0], strict=True):
         _dots(result, measure, order, ax)
         ax.set_xlabel(measure_label(measure, "\n"))
-        ax.locator_params(axis="x", nbins=3, steps=[1, 2, 5, 10])
+        ax.locator_params(axis="x", nbins=max(8 // len(measures), 2), steps=[1, 2, 4, 5, 10])
     return figure
 
 
