@@ -72,7 +72,7 @@ def execute(
             request_save_on_cell_execute=False,
             autosave_cell_every=0,
             kernel_manager_class=_own_python(environment),
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             on_cell_start=note,
         )
     except (papermill.PapermillExecutionError, DeadKernelError) as error:

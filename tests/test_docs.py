@@ -1,0 +1,55 @@
+"""The manual: its examples run, its links lead somewhere, and its index is whole."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from thesis_lib.cli import _parser
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    assert "tl" in names
+
+
+def test_shown_commands_are_understood():
+    text = "\n".join(b for page in PAGES for b in blocks(page, "(?:sh|bash|console)"))
+    commands = re.findall(r"(?m)^(?:\$ )?thesis (.*)", text.replace("\\\n", " "))
+    assert commands
+    for command in commands:
+        if "--help" not in command:
+            assert _parser().parse_args(shlex.split(command, comments=True)).action
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_index_has_every_table_and_figure_of_the_theses():
+    numbers = {
+        "Saftić Table": [f"4.{n}" for n in range(1, 6)],
+        "Saftić Figure": ["2.1", "3.1", "3.2", *(f"4.{n}" for n in range(1, 6))],
+        "Svoboda Table": range(1, 12),
+        "Svoboda Figure": [*range(1, 18), 24],
+    }
+    text = (ROOT / "docs" / "thesis-index.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| (S\w+ \w+ [\d.]+) \|.*\| (\S+) \| (.*) \|$", text)
+    assert sorted(row[0] for row in rows) == sorted(f"{k} {n}" for k in numbers for n in numbers[k])
+    for name, notebook, files in rows:
+        made_there = f"(../figures/{notebook}_" in files
+        assert made_there or files.startswith("left out, because "), name
