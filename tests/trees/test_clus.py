@@ -150,5 +150,5 @@ def test_forest_is_as_large_and_as_accurate_as_that_of_clus(shared):
     forest = PredictiveClusteringForest(100, "log2", 2, random_state=0)
     forest.fit(train.iloc[:, :-14], train.iloc[:, -14:])
     assert forest.n_nodes_ == pytest.approx(expected["nodes"], rel=0.02)
-    accuracy = forest.score(test.iloc[:, :-14], test.iloc[:, -14:])
+    accuracy = np.mean(forest.predict(test.iloc[:, :-14]) == test.iloc[:, -14:].to_numpy())
     assert accuracy == pytest.approx(expected["mean_target_accuracy"], abs=0.005)  # other seeds

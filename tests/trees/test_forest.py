@@ -63,7 +63,7 @@ def test_out_of_bag_scores_do_not_see_their_rows_labels():
     X, _ = two_of_eight()
     Y = np.random.default_rng(1).integers(2, size=(400, 3))
     forest = Forest(50, oob_score=True, random_state=0).fit(X, Y)
-    assert forest.score(X, Y) > 0.98
+    assert (forest.predict(X) == Y).mean() > 0.98
     assert forest.oob_score_ == pytest.approx(0.5, abs=0.05)
 
 
@@ -92,7 +92,7 @@ def test_majority_voting_counts_trees():
     for target in (Y, Y.sum(axis=1)):
         forest = Forest(7, min_samples_leaf=20, voting="majority", random_state=0).fit(X, target)
         assert set((7 * forest.predict_proba(X)).round(9).ravel()) == set(range(8))
-        assert forest.score(X, target) > 0.7
+        assert (forest.predict(X) == target).mean() > 0.7
 
 
 def test_a_subspace_is_drawn_once_for_each_tree():

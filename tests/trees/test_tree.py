@@ -127,6 +127,21 @@ def test_thresholds_change_after_fitting():
     assert (model.predict(X) != (scores >= 0.5)).any()
 
 
+def test_default_pruning_keeps_a_tree_for_many_rare_labels():
+    """Averaged over 40 labels, the errors that a subtree corrects look too few to keep it."""
+    X = np.random.default_rng(0).random((400, 1))
+    Y = np.eye(40, dtype=int)[(40 * X[:, 0]).astype(int)]
+    assert Tree(pruning="c4.5").fit(X, Y).score(X, Y) < 0.5
+    as_labels, as_classes = Tree().fit(X, Y), Tree().fit(X, Y.argmax(axis=1))
+    assert as_labels.score(X, Y) == as_classes.score(X, Y.argmax(axis=1)) > 0.98
+
+
+def test_a_column_of_names_offers_no_test_and_costs_little():
+    X, Y = noisy_labels(5000)
+    named = pd.DataFrame(X).rename(columns=str).assign(name=[f"row {i}" for i in range(5000)])
+    assert (Tree().fit(named, Y).predict(named) == Tree().fit(X, Y).predict(X)).all()
+
+
 def test_critical_values():
     assert critical_values(0.05)[[0, 9, 34, 59, 119, -1]].tolist() == [
         161,
@@ -219,6 +234,7 @@ def test_rows_that_are_divided_again_and_again_keep_their_weight():
         ({"f_test": []}, "f_test must be"),
         ({"pruning": "cart"}, "pruning must be one of 'auto', None, 'c4.5'"),
         ({"pruning": "c4.5"}, "needs classes"),
+        ({"pruning": "c4.5_sets"}, "needs rows × 0/1 labels"),
         ({"pruning": "reduced_error"}, "pass X_val"),
         ({"heuristic": "gini"}, "heuristic must be one of"),
         ({"heuristic": "gain", "target_type": "numeric"}, "needs classes"),

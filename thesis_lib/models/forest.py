@@ -21,7 +21,7 @@ from .pct.growing import (
     grow,
     read_rules,
     sort_columns,
-    with_positions,
+    with_cells,
 )
 from .pct.layout import LEAF, Outputs, Tests
 from .pct.structure import Tree
@@ -29,8 +29,8 @@ from .pct.walker import Walker, add_leaves
 from .pct.workspace import MODULUS
 
 METHODS = ("random_forest", "bagging", "extra_trees", "subspaces")
-# Rows go down the trees in batches: as an array of at most so many cells, or else sparse.
-MOST_ROWS, LEAST_ROWS, MOST_CELLS = 16384, 256, 2**22
+# Rows go down the trees in batches that stay in the cache; as an array, unless they are very wide.
+BATCH_CELLS, LEAST_ROWS, WIDEST_ARRAY = 100_000, 520, 20_000
 
 
 class Member(NamedTuple):
@@ -79,7 +79,7 @@ class PredictiveClusteringForest(ClusteringModel):
         Out-of-bag `predict_values`: rows × labels for 0/1 labels. A row that every tree has seen
         gets the training means.
     oob_score_ : float
-        Their `score`.
+        The mean over targets of their accuracy or, for a numeric target, R².
     feature_importances_ : ndarray of shape (n_features,)
         Genie3: the variance that each input's tests remove, averaged over the trees.
     n_nodes_, n_leaves_ : int
@@ -146,7 +146,7 @@ class PredictiveClusteringForest(ClusteringModel):
         columns = sort_columns(X, self.categories_)
         if self.method in ("random_forest", "extra_trees"):
             rules = rules._replace(n_drawn=n_drawn, random_cuts=self.method == "extra_trees")
-            columns = with_positions(columns, self.n_samples_, rules)
+            columns = with_cells(columns, self.n_samples_, rules)
         needs_nodes = self.voting == "majority" or len(Y.scale) > Y.first[-1]
 
         def plant(seed: int) -> tuple[Member, np.ndarray]:
@@ -224,11 +224,11 @@ class PredictiveClusteringForest(ClusteringModel):
 
     def _sum(self, X: Matrix, voters: np.ndarray | None = None) -> np.ndarray:
         """The sum of the trees' values. ``voters``, trees × rows, says which trees count."""
-        totals, size = np.zeros((X.shape[0], self.targets_.first[-1])), MOST_CELLS // X.shape[1]
+        totals = np.zeros((X.shape[0], self.targets_.first[-1]))
 
         def vote(batch: slice) -> None:
             part = X[batch]
-            if size >= LEAST_ROWS:
+            if X.shape[1] <= WIDEST_ARRAY:
                 part = part.toarray(order="F") if sparse.issparse(X) else np.asfortranarray(part)
             walker, rows = Walker(part), np.arange(part.shape[0])
             for i, member in enumerate(self.estimators_):
@@ -236,7 +236,7 @@ class PredictiveClusteringForest(ClusteringModel):
                     totals[batch], walker, rows if voters is None else rows[voters[i, batch]]
                 )
 
-        batches = gen_batches(X.shape[0], size if LEAST_ROWS <= size < MOST_ROWS else MOST_ROWS)
+        batches = gen_batches(X.shape[0], max(LEAST_ROWS, BATCH_CELLS // X.shape[1]))
         list(self._map(vote, batches))
         return totals
 
@@ -258,7 +258,7 @@ class PredictiveClusteringForest(ClusteringModel):
     def permutation_importance(self, X: Any, y: Any) -> np.ndarray:
         """How much each input, when shuffled, raises a tree's out-of-bag error, on average.
 
-        ``X`` and ``y`` are the training rows again. The error is 1 - `score`.
+        ``X`` and ``y`` are the training rows again. The error is 1 - ``oob_score_``, of one tree.
         """
         check_is_fitted(self)
         X = read_inputs(self, X, reset=False)

@@ -17,7 +17,7 @@ from .pct.growing import check_choice, check_count, grow, read_rules, sort_colum
 from .pct.layout import LEAF
 from .pct.structure import Tree
 
-PRUNINGS = ("auto", None, "c4.5", "m5", "reduced_error")
+PRUNINGS = ("auto", None, "c4.5", "c4.5_sets", "m5", "reduced_error")
 
 
 class PredictiveClusteringTree(ClusteringModel):
@@ -35,9 +35,11 @@ class PredictiveClusteringTree(ClusteringModel):
     f_test : float or list of float
         The level at which a fall in variance must be significant; 1 accepts any. From a list, the
         level with the lowest error in ``cv`` inner folds, or on ``X_val``, is taken.
-    pruning : {"auto", None, "c4.5", "m5", "reduced_error"}
-        "auto" is reduced-error pruning if ``X_val`` is given. Otherwise it is C4.5 for labels and
-        classes, M5 for numbers, and none for a mixture.
+    pruning : {"auto", None, "c4.5", "c4.5_sets", "m5", "reduced_error"}
+        "auto" is reduced-error pruning if ``X_val`` is given. Otherwise it is "c4.5_sets" for 0/1
+        labels, "c4.5" for classes, "m5" for numbers, and none for a mixture. CLUS's C4.5 averages
+        errors over all targets, which prunes most of a tree for many rare labels. "c4.5_sets"
+        averages over at most twice the labels of a typical row: those that a wrong set gets wrong.
     heuristic : {"variance", "gain", "gain_ratio"}
         The last two use entropy, take every target as nominal, and ignore ``f_test``.
     target_type : {"auto", "numeric", "nominal"}
@@ -152,8 +154,11 @@ class PredictiveClusteringTree(ClusteringModel):
             self.unpruned_tree_ = tree.trimmed()
         if self.max_nodes is not None:
             tree = pruning.limit_size(tree, grown.nodes.impurity, self.max_nodes)
-        if self.pruning_ == "c4.5":
-            tree = pruning.c45(tree, X, Y, targets)
+        if self.pruning_ in ("c4.5", "c4.5_sets"):
+            unit = len(targets.names)
+            if self.pruning_ == "c4.5_sets":
+                unit = min(unit, max(1, 2 * targets.means(tree.value[:1]).sum()))
+            tree = pruning.c45(tree, X, Y, targets, unit)
         elif self.pruning_ == "m5":
             tree = pruning.m5(tree, grown.nodes.impurity, self.m5_multiplier)
         elif self.pruning_ == "reduced_error":
@@ -170,13 +175,19 @@ class PredictiveClusteringTree(ClusteringModel):
         classified = self.targets_.classified
         if self.pruning == "c4.5" and not (classified.all() or self.targets_.labels):
             raise InputError("pruning='c4.5' needs classes: use 'm5', or target_type='nominal'.")
+        if self.pruning == "c4.5_sets" and not self.targets_.labels:
+            raise InputError(
+                "pruning='c4.5_sets' needs rows × 0/1 labels. For classes, use 'c4.5'."
+            )
         if self.pruning == "reduced_error" and not has_pruning_set:
             raise InputError("pruning='reduced_error' needs held-out rows: pass X_val and Y_val.")
         if self.pruning != "auto":
             return self.pruning
         if has_pruning_set:
             return "reduced_error"
-        return "c4.5" if classified.all() else None if classified.any() else "m5"
+        if classified.all():
+            return "c4.5_sets" if self.targets_.labels else "c4.5"
+        return None if classified.any() else "m5"
 
     def _levels(self) -> list[float]:
         levels = list(self.f_test) if np.ndim(self.f_test) == 1 else [self.f_test]

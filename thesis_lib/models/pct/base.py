@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, gen_batches
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InputError
 from ..inputs import Matrix, TakesRawInputs, dense, read_inputs
@@ -110,9 +111,15 @@ class ClusteringModel(TakesRawInputs, ClassifierMixin, BaseEstimator, ABC):
         each = [values[:, self.targets_.columns(j)] for j in range(len(self.targets_.names))]
         return each[0] if len(each) == 1 else each
 
-    def score(self, X: Any, y: Any, sample_weight: None = None) -> float:
-        """The mean over targets of the accuracy or, for a numeric target, of R²."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy; for 0/1 labels, of whole sets, as everywhere in scikit-learn.
+
+        For other targets it is the mean of each one's accuracy or, if it is numeric, R².
+        """
+        check_is_fitted(self)
+        if self.targets_.classified.all() and (self.targets_.labels or self.targets_.flat):
+            return super().score(X, y, sample_weight)
         if sample_weight is not None:
-            raise InputError("score takes no sample_weight; use a scikit-learn metric for that.")
+            raise InputError("sample_weight is supported only for labels and for one class target.")
         values = self.predict_values(X)
         return merit(self.targets_, values, self._encode(values, y))

@@ -34,8 +34,8 @@ def _search_column(
     column = listing.segments[segment, 0]
     n_levels, k, cut, low = listing.n_levels[column], -1, nan, nan
     places, values = work.column_place, work.column_value[:0]
-    if rules.random_cuts and node.plain and n_levels <= 2 and len(listing.position):
-        k, cut = above_random_cut(listing, segment, node.n, work)
+    if rules.random_cuts and node.plain and n_levels <= 2 and len(listing.cells):
+        k, cut = above_random_cut(listing.cells[segment], node.n, work)
     if k < 0:
         places, values = entries_of(listing, segment, own, node.n, work)
         k = len(values)
@@ -113,9 +113,8 @@ def _find_test(
         n_tried, any_varies = n_tried + 1, any_varies or varies
         if not isnan(threshold):
             best, best_segment, best_threshold = score, segment, threshold
-            n_levels = listing.n_levels[listing.segments[segment, 0]]
-            for level in range(n_levels):
-                work.best_subset[level] = level == 0 if n_levels == 2 else work.chosen[level]
+            if listing.n_levels[listing.segments[segment, 0]] == 2:  # the test names the first
+                work.best_subset[0], work.best_subset[1] = True, False
     return best_segment, best_threshold
 
 
@@ -209,8 +208,8 @@ def grow(
         if large and depth < rules.max_depth and impurity > LEAST_VARIANCE:
             # A listing of its own pays if the node's subtree will try each input a few times.
             part = rules.n_drawn / len(X.base)
-            own = part > 0.5 or (2 * n <= n_listed and part * tally[0] > 4 * rules.min_weight)
-            own &= len(X.position) == 0
+            own = part > 0.5 or (3 * n <= n_listed and part * tally[0] > 2 * rules.min_weight)
+            own &= len(X.cells) == 0
             if own:
                 # It replaces the old one, unless that is X or another node still needs it.
                 if first < 0 or (n_pending > 0 and work.pending[n_pending - 1, 4] == first):

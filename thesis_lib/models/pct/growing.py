@@ -11,7 +11,7 @@ from sklearn.utils import gen_batches
 from ...errors import InputError
 from ..inputs import Matrix
 from . import grower
-from .layout import ABSENT, GAIN, GAIN_RATIO, LEAF, VARIANCE, Columns, Outputs, Rules, Tests
+from .layout import GAIN, GAIN_RATIO, LEAF, VARIANCE, Columns, Outputs, Rules, Tests
 from .workspace import Nodes, allocate
 
 HEURISTICS = {"variance": VARIANCE, "gain": GAIN, "gain_ratio": GAIN_RATIO}
@@ -81,19 +81,23 @@ def sort_columns(X: Matrix, categories: list[Any]) -> Columns:
     ends, listed = np.cumsum(counts, dtype=np.int64), np.flatnonzero(counts)
     segments = np.column_stack([listed, (ends - counts)[listed], ends[listed]])
     n_levels = np.array([0 if levels is None else len(levels) for levels in categories])
-    return Columns(segments, row, value, base, n_levels, np.empty((0, 0), np.uint32))
+    return Columns(segments, row, value, base, n_levels, np.empty((0, 0, 0)))
 
 
-def with_positions(X: Columns, n_rows: int, rules: Rules) -> Columns:
-    """``X`` with `Columns.position`, if its columns are dense and nodes will sort few of them."""
-    few = rules.random_cuts or rules.n_drawn <= 0.25 * len(X.base)
-    if not few or len(X.row) < 0.2 * len(X.segments) * n_rows:
+def with_cells(X: Columns, n_rows: int, rules: Rules) -> Columns:
+    """``X`` with `Columns.cells`, if its columns are dense and nodes will sort few of them."""
+    part, n_cells = rules.n_drawn / len(X.base), len(X.segments) * n_rows
+    # Cells that outgrow the processor's cache cost more than filtering, unless very few are read.
+    most = 1 / 32 if n_cells > 2**20 else 1 if rules.random_cuts else 1 / 4
+    if part > most or len(X.row) < 0.2 * n_cells:
         return X
-    position = np.full((len(X.segments), n_rows), ABSENT, np.uint32)
-    for places, (_, start, stop) in zip(position, X.segments.tolist(), strict=True):
-        places[X.row[start:stop]] = np.arange(stop - start)
-        places[places == ABSENT] = np.arange(stop - start, n_rows)
-    return X._replace(position=position)
+    cells, positions = np.empty((len(X.segments), n_rows, 2)), np.arange(float(n_rows))
+    for own, (column, start, stop) in zip(cells, X.segments.tolist(), strict=True):
+        rows, at_base = X.row[start:stop].astype(np.intp), np.ones(n_rows, bool)
+        at_base[rows] = False
+        own[rows, 0], own[rows, 1] = X.value[start:stop], positions[: len(rows)]
+        own[at_base, 0], own[at_base, 1] = X.base[column], positions[len(rows) :]
+    return X._replace(cells=cells)
 
 
 def _sort_entries(row: np.ndarray, value: np.ndarray, counts: np.ndarray) -> Entries:

@@ -23,7 +23,7 @@ class Columns(NamedTuple):
     value: np.ndarray
     base: np.ndarray
     n_levels: np.ndarray  # declared categories of each column; 0 if it is numeric
-    position: np.ndarray  # (segments, rows): or empty: each row's place in the order; base last
+    cells: np.ndarray  # empty, or (segments, rows, 2): a value, and its position; the base is last
 
 
 class Outputs(NamedTuple):
@@ -71,3 +71,4 @@ class Items(NamedTuple):
     weight: np.ndarray
     order: np.ndarray  # scratch space: the items, grouped by node, ...
     stack: np.ndarray  # ... and the groups still to be dealt
+    stragglers: np.ndarray

@@ -6,7 +6,7 @@ forest tries few. It borrows an ancestor's listing and filters only those or, if
 dense, looks up where its rows stand in them.
 """
 
-from math import inf, nan
+from math import inf, isnan, nan
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def _filter(
 @step
 def stacked_listing(X: Columns, first: int, end: int, work: Work) -> Columns:
     segments = work.segments[first:end]
-    return Columns(segments, work.entry_key, work.entry_value, X.base, X.n_levels, X.position)
+    return Columns(segments, work.entry_key, work.entry_value, X.base, X.n_levels, X.cells)
 
 
 @step
@@ -64,7 +64,7 @@ def make_listing(
 
 
 @inlined
-def _sort_by_position(position: np.ndarray, values: np.ndarray, n: int, work: Work) -> int:
+def _sort_by_position(cells: np.ndarray, n_listed: int, n: int, work: Work) -> int:
     """Write the node's entries of a column in order, and count them.
 
     Each row sets the bit at its position. Its rank is then the number of bits before that one.
@@ -72,7 +72,9 @@ def _sort_by_position(position: np.ndarray, values: np.ndarray, n: int, work: Wo
     short_loops()
     words, used, one = work.words, work.used_words, np.int64(1)
     for place in range(n):
-        at = work.found[place] = position[work.row[place]]
+        row = work.row[place]
+        at = work.found[place] = np.uint32(cells[row, 1])
+        work.found_value[place] = cells[row, 0]
         words[at >> 6] |= one << (at & 63)
         used[at >> 12] |= one << (at >> 6 & 63)
     n_before = 0
@@ -87,8 +89,8 @@ def _sort_by_position(position: np.ndarray, values: np.ndarray, n: int, work: Wo
         at = work.found[place]
         rank = np.uint64(work.before[at >> 6] + count_ones(words[at >> 6] & ~(-one << (at & 63))))
         work.column_place[rank] = place
-        work.column_value[rank] = values[np.uint64(min(at, len(values) - 1))]
-        n_entries += at < len(values)
+        work.column_value[rank] = work.found_value[place]
+        n_entries += at < n_listed
     for at in work.found[:n]:
         words[at >> 6] = 0
     return n_entries
@@ -103,34 +105,28 @@ def entries_of(
     keys, values = listing.row[start:stop], listing.value[start:stop]
     if own:
         return keys, values
-    if len(listing.position) == 0:
+    if len(listing.cells) == 0:
         k = _filter(keys, values, work.place, work.column_place, work.column_value)
     else:
-        k = _sort_by_position(listing.position[segment], values, n, work)
+        k = _sort_by_position(listing.cells[segment], len(values), n, work)
     return work.column_place[:k], work.column_value[:k]
 
 
 @inlined
-def above_random_cut(X: Columns, segment: int, n: int, work: Work) -> tuple[int, float]:
+def above_random_cut(cells: np.ndarray, n: int, work: Work) -> tuple[int, float]:
     """Draw a cut without sorting, and write the places above it. Returns their number and the cut.
 
-    The number is 0 for a constant column, and -1 for one with values missing or below the base.
+    The number is 0 for a constant column, and -1 if a value is missing.
     """
     short_loops()
-    values, base = (
-        X.value[X.segments[segment, 1] : X.segments[segment, 2]],
-        X.base[X.segments[segment, 0]],
-    )
-    if not values[-1] > base:
-        return -1, nan
-    position, high, low = X.position[segment], -inf, inf
+    high, low, missing = -inf, inf, False
     for place in range(n):
-        at = position[work.row[place]]
-        value = values[np.uint64(min(at, len(values) - 1))]
-        value = work.column_value[place] = value if at < len(values) else base
-        high, low = max(high, value), min(low, value)
+        value = work.found_value[place] = cells[work.row[place], 0]
+        high, low, missing = max(high, value), min(low, value), missing | isnan(value)
+    if missing:
+        return -1, nan
     cut, n_above = random_cut(low, high, work.random), np.uint64(0)
     for place in range(n):
         work.column_place[n_above] = place
-        n_above += np.uint64(work.column_value[place] > cut)
+        n_above += np.uint64(work.found_value[place] > cut)
     return np.int64(n_above), cut

@@ -85,13 +85,17 @@ def reduced_error(tree: Tree, X: Matrix, numbers: Matrix, Y: Outputs, targets: T
     return tree.cut(leaves)
 
 
-def c45(tree: Tree, X: Matrix, Y: Outputs, targets: Targets) -> Tree:
-    """C4.5's error-based pruning with subtree raising. ``X`` and ``Y`` are the training rows."""
+def c45(tree: Tree, X: Matrix, Y: Outputs, targets: Targets, unit: float) -> Tree:
+    """C4.5's error-based pruning with subtree raising. ``X`` and ``Y`` are the training rows.
+
+    ``unit`` wrong targets count as one error.
+    """
     table, n, n_nodes = walker.as_table(X), X.shape[0], tree.n_nodes
     size = 4 * n
     while True:
         tests = Tests._make(array.copy() for array in tree.tests)
         state = walker.Pruning(
+            unit=float(unit),
             weight=tree.weight.copy(),
             sums=np.vstack([tree.sums, tree.sums[:1]]),
             estimate=np.empty(n_nodes),

@@ -187,51 +187,48 @@ def _search_values(
 
 
 @inlined
-def _search_subsets(
-    places: np.ndarray,
-    values: np.ndarray,
-    base: float,
-    n_levels: int,
-    impurity: float,
-    width: int,
-    rules: Rules,
-    Y: Outputs,
-    work: Work,
-) -> float:
+def _tally_levels(
+    places: np.ndarray, values: np.ndarray, base: float, width: int, Y: Outputs, work: Work
+) -> int:
+    """Tally and name the categories in the node, in their declared order, and count them."""
+    short_loops()
+    levels, n_levels = work.tally[FIRST_LEVEL:], 0
+    if not isnan(base):  # the first category, whose rows have no entries
+        _combine(levels[0, :width], work.tally[KNOWN], 0.0, work.tally[KNOWN])
+        _add_rows(levels[0], -1.0, places, Y, work)
+        work.level[0], n_levels = base, 1
+    for i in range(len(values) - 1, -1, -1):
+        if n_levels == 0 or values[i] != work.level[n_levels - 1]:
+            clear(levels[n_levels, :width])
+            work.level[n_levels], n_levels = values[i], n_levels + 1
+        _add_rows(levels[n_levels - 1], 1.0, places[i : i + 1], Y, work)
+    return n_levels
+
+
+@inlined
+def _search_subsets(n_levels: int, impurity: float, width: int, rules: Rules, work: Work) -> float:
     """Grow the "yes" categories greedily into ``work.chosen``, and return their score."""
     short_loops()
     known, yes, no = work.tally[KNOWN, :width], work.tally[YES, :width], work.tally[NO, :width]
-    trial = work.tally[TRIAL, :width]
-    levels, chosen = work.tally[FIRST_LEVEL:], work.chosen
+    trial, levels, chosen = work.tally[TRIAL, :width], work.tally[FIRST_LEVEL:], work.chosen
+    clear(yes)
     for level in range(n_levels):
         chosen[level] = False
-        clear(levels[level, :width])
-    for i in range(len(values)):
-        _add_rows(levels[int(values[i]), :width], 1.0, places[i : i + 1], Y, work)
-    if not isnan(base):
-        rest = levels[int(base), :width]
-        _combine(rest, known, 0.0, known)
-        _add_rows(rest, -1.0, places, Y, work)
-    clear(yes)
     if rules.random_cuts:
-        # Toss a coin for each category present, until both sides have one.
-        while not TINY < yes[0] < known[0] - TINY:
-            clear(yes)
-            n_present = 0
+        n_chosen = 0
+        while not 0 < n_chosen < n_levels:  # toss coins until both sides have a category
+            n_chosen = 0
             for level in range(n_levels):
-                present = levels[level, 0] > TINY
-                n_present += present
-                chosen[level] = present and uniform(work.random) < 0.5
-                if chosen[level]:
-                    _combine(yes, yes, 1.0, levels[level])
-            if n_present < 2:
-                return -inf
+                chosen[level] = uniform(work.random) < 0.5
+                n_chosen += chosen[level]
+        for level in range(n_levels):
+            _combine(yes, yes, 1.0 if chosen[level] else 0.0, levels[level])
         return _score(yes, no, known, impurity, rules, work.slots)
     best = -inf
     for _ in range(n_levels - 1 if rules.nominal_subsets else 1):
         added = -1
         for level in range(n_levels):
-            if not chosen[level] and levels[level, 0] > TINY:
+            if not chosen[level]:
                 _combine(trial, yes, 1.0, levels[level])
                 score = _score(trial, no, known, impurity, rules, work.slots)
                 if score > best + TINY:
@@ -256,7 +253,11 @@ def search_tallies(
     Y: Outputs,
     work: Work,
 ) -> tuple[float, float]:
-    """Search on the rows whose value is known. ``places`` beyond ``values`` are the others."""
+    """Search on the rows whose value is known. ``places`` beyond ``values`` are the others.
+
+    Returns a score and a threshold, which is NaN unless ``best`` is beaten. The categories of a
+    subset that beats it are left in ``work.best_subset``.
+    """
     short_loops()
     known = work.tally[KNOWN, :width]
     _combine(known, work.tally[TOTAL], 0.0, work.tally[TOTAL])
@@ -267,5 +268,12 @@ def search_tallies(
     )
     if n_levels <= 2:
         return _search_values(places, values, base, cut, before, best, width, rules, Y, work)
-    score = _search_subsets(places, values, base, n_levels, before, width, rules, Y, work)
-    return score, 0.0 if score > best + MARGIN else nan
+    n_present = _tally_levels(places, values, base, width, Y, work)
+    score = _search_subsets(n_present, before, width, rules, work)
+    if not score > best + MARGIN:
+        return best, nan
+    for level in range(n_levels):
+        work.best_subset[level] = False
+    for level in range(n_present):
+        work.best_subset[work.level[level]] = work.chosen[level]
+    return score, 0.0

@@ -74,6 +74,7 @@ class Targets:
         if self.nominal.any() or self.shift.any():
             numbers = dense(numbers)
             cells = np.where(self.nominal, numbers + 1, numbers - self.shift)
+            cells[self.nominal & (numbers < 0)] = np.nan  # a class that has no output
         else:
             cells = numbers
         rows, target, data = _nonzero(cells)
@@ -199,14 +200,16 @@ def _as_table(Y: Any) -> Any:
         Y = Y[:, None]
     if Y.ndim != 2 or Y.shape[1] == 0:
         raise InputError(f"Y must be 1-D, or rows × targets, not of shape {Y.shape}.")
-    if isinstance(Y, pd.DataFrame):
-        return Y
-    if Y.dtype.kind == "c" or (Y.dtype.kind == "f" and np.isinf(_stored(Y)).any()):
-        raise InputError("Complex data not supported, nor infinity, in Y. NaN marks a gap.")
-    if Y.dtype.kind in "biuf":
-        return Y
-    frame = pd.DataFrame(Y).infer_objects()
-    return compact(frame)
+    if not isinstance(Y, pd.DataFrame) and Y.dtype.kind not in "biufc":
+        Y = compact(pd.DataFrame(Y).infer_objects())
+    numbers = (
+        Y.select_dtypes("number").astype(float).to_numpy()
+        if isinstance(Y, pd.DataFrame)
+        else _stored(Y)
+    )
+    if numbers.dtype.kind == "c" or (numbers.dtype.kind == "f" and np.isinf(numbers).any()):
+        raise InputError("Y must hold no infinity and no complex number. NaN marks a gap.")
+    return Y
 
 
 def _stored(table: Matrix) -> np.ndarray:
@@ -242,7 +245,8 @@ def _as_numbers(column: Any, name: Any) -> np.ndarray:
 def _nonzero(cells: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows, columns and values of the cells that are not 0, row by row."""
     if sparse.issparse(cells):
-        cells = cells.tocoo()
+        cells = cells.tocoo(copy=True)
+        cells.sum_duplicates()
         return cells.row, cells.col, cells.data.astype(float)
     rows, columns = np.divmod(np.flatnonzero(cells != 0), cells.shape[1])
     return rows, columns, cells[rows, columns].astype(float)

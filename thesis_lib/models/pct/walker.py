@@ -10,6 +10,7 @@ from ..inputs import Matrix
 from .layout import LEAF, TINY, Items, Outputs, Tests
 from .machine import entry_point, inlined, short_loops, step
 
+SMALL_GROUP = 24
 CONFIDENCE, Z = 0.25, 0.6744897501960817  # C4.5's confidence level, and its normal quantile
 
 
@@ -21,7 +22,7 @@ class Table(NamedTuple):
     indptr: np.ndarray
     row_step: int
     column_step: int
-    plain: bool  # an array with nothing missing
+    plain: bool  # an array in Fortran order, with nothing missing
 
 
 def as_table(X: Matrix) -> Table:
@@ -35,7 +36,7 @@ def as_table(X: Matrix) -> Table:
     else:
         data = X.ravel("F" if X.flags.f_contiguous else "C")
         steps = (1, len(X)) if X.flags.f_contiguous else (X.shape[1], 1)
-    plain = not sparse.issparse(X) and not np.isnan(data.min(initial=0))
+    plain = steps[0] == 1 and not np.isnan(data.min(initial=0))
     data = data.view()
     data.flags.writeable = False
     return Table(data, indices.astype(np.int32), indptr.astype(np.int64), *steps, plain)
@@ -43,8 +44,8 @@ def as_table(X: Matrix) -> Table:
 
 def new_items(size: int) -> Items:
     """Room for so many items."""
-    row, node, order = np.empty((3, size), np.uint32)
-    return Items(row, node, np.empty(size), order, np.empty((size, 3), np.int64))
+    row, node, order, stragglers = np.empty((4, size), np.uint32)
+    return Items(row, node, np.empty(size), order, np.empty((size, 3), np.int64), stragglers)
 
 
 class Walker:
@@ -84,8 +85,26 @@ def _value(X: Table, row: int, column: int) -> float:
 
 
 @inlined
-def _is_yes(value: float, threshold: float, members: np.ndarray, subset: int) -> bool:
-    return members[subset + int(value)] if isnan(threshold) else value > threshold
+def _is_yes(value: float, tests: Tests, node: int) -> bool:
+    if isnan(tests.threshold[node]):
+        return tests.members[tests.subset[node] + int(value)]
+    return value > tests.threshold[node]
+
+
+@inlined
+def _finish(tests: Tests, X: Table, items: Items, n_moving: int) -> None:
+    """Walk the stragglers to their leaves in step, so that the processor overlaps their reads."""
+    short_loops()
+    while n_moving > 0:
+        n_left = np.uint64(0)
+        for item in items.stragglers[:n_moving]:
+            node = items.node[item]
+            value = X.data[np.uint64(tests.feature[node] * X.column_step + items.row[item])]
+            is_no = not _is_yes(value, tests, node)
+            child = items.node[item] = tests.yes[node] + np.uint32(is_no)
+            items.stragglers[n_left] = item
+            n_left += np.uint64(tests.feature[child] != LEAF)
+        n_moving = np.int64(n_left)
 
 
 @step
@@ -98,9 +117,10 @@ def _descend(tests: Tests, X: Table, root: int, items: Items, n_items: int) -> i
         [a b c d e]  ->  [a c d . .][b e]
 
     At a missing value an item stays for the heavier child, and a new one goes to the other.
+    Groups too small to pay for the dealing are left for `_finish`.
     """
     short_loops()
-    order, stack = items.order, items.stack
+    order, stack, n_stragglers = items.order, items.stack, 0
     for item in range(n_items):
         order[item] = item
     stack[0, 0], stack[0, 1], stack[0, 2], depth = root, 0, n_items, 1
@@ -108,20 +128,22 @@ def _descend(tests: Tests, X: Table, root: int, items: Items, n_items: int) -> i
         depth -= 1
         node, start, stop = stack[depth, 0], stack[depth, 1], stack[depth, 2]
         column, threshold = tests.feature[node], tests.threshold[node]
-        if column == LEAF:
+        if column == LEAF or (X.plain and stop - start < SMALL_GROUP):
             for item in order[start:stop]:
-                items.node[item] = node
+                items.node[item], items.stragglers[n_stragglers] = node, item
+                n_stragglers += column != LEAF
             continue
         if max(stop, n_items) + stop - start >= len(order):
             return -1
-        share, subset = tests.share[node], np.int64(tests.subset[node])
+        share = tests.share[node]
         yes_stays, stayed, left = share > 0.5, np.uint64(start), np.uint64(stop)
         if X.plain and not isnan(threshold):  # the loop below, without its checks
             values = X.data[column * X.column_step :]
+            flip = np.uint64(not yes_stays)
             for item in order[start:stop]:
-                stays = (values[np.uint64(items.row[item] * X.row_step)] > threshold) == yes_stays
+                stays = np.uint64(values[items.row[item]] > threshold) ^ flip
                 order[stayed] = order[left] = item
-                stayed, left = stayed + np.uint64(stays), left + np.uint64(not stays)
+                stayed, left = stayed + stays, left + np.uint64(1) - stays
         for item in order[start : start if X.plain and not isnan(threshold) else stop]:
             value = _value(X, items.row[item], column)
             if isnan(value):
@@ -131,14 +153,15 @@ def _descend(tests: Tests, X: Table, root: int, items: Items, n_items: int) -> i
                 order[stayed], order[left] = item, n_items
                 stayed, left, n_items = stayed + np.uint64(1), left + np.uint64(1), n_items + 1
             else:
-                stays = _is_yes(value, threshold, tests.members, subset) == yes_stays
+                stays = np.uint64(_is_yes(value, tests, node) == yes_stays)
                 order[stayed] = order[left] = item
-                stayed, left = stayed + np.uint64(stays), left + np.uint64(not stays)
+                stayed, left = stayed + stays, left + np.uint64(1) - stays
         yes = np.int64(tests.yes[node])
         stack[depth, 0], stack[depth, 1], stack[depth, 2] = yes + 1 - yes_stays, start, stayed
         depth += np.int64(stayed) > start
         stack[depth, 0], stack[depth, 1], stack[depth, 2] = yes + yes_stays, stop, left
         depth += np.int64(left) > stop
+    _finish(tests, X, items, n_stragglers)
     return n_items
 
 
@@ -169,8 +192,8 @@ def add_leaves(
 
 
 @step
-def _errors(sums: np.ndarray, weight: float, Y: Outputs) -> float:
-    """The known weight outside the majority class, averaged over the targets."""
+def _errors(sums: np.ndarray, weight: float, Y: Outputs, unit: float) -> float:
+    """The known weight outside the majority class, summed over the targets, in ``unit``s."""
     total = 0.0
     for target in range(len(Y.first) - 1):
         marker = Y.marker[Y.first[target]]
@@ -179,7 +202,7 @@ def _errors(sums: np.ndarray, weight: float, Y: Outputs) -> float:
         for count in sums[Y.first[target] : Y.first[target + 1]]:
             largest, unlisted = max(largest, count), unlisted - count
         total += known - max(largest, unlisted)
-    return total / (len(Y.first) - 1)
+    return total / unit
 
 
 @step
@@ -209,6 +232,7 @@ def _add_row(sums: np.ndarray, row: int, weight: float, Y: Outputs) -> None:
 class Pruning(NamedTuple):
     """The tallies that C4.5 changes, and its scratch space."""
 
+    unit: float  # so many wrong targets make one error
     weight: np.ndarray
     sums: np.ndarray  # has one spare row at the end
     estimate: np.ndarray  # by node: the summed estimate of its leaves
@@ -227,7 +251,7 @@ def _collapse(tests: Tests, Y: Outputs, state: Pruning) -> None:
     """Make a leaf of each subtree that corrects no training error."""
     below = state.estimate
     for node in range(len(tests.feature) - 1, -1, -1):
-        own = below[node] = _errors(state.sums[node], state.weight[node], Y)
+        own = below[node] = _errors(state.sums[node], state.weight[node], Y, state.unit)
         if tests.feature[node] != LEAF:
             below[node] = below[tests.yes[node]] + below[tests.yes[node] + 1]
             if below[node] >= own - 1e-3:
@@ -243,7 +267,7 @@ def _deal(tests: Tests, node: int, X: Table, state: Pruning) -> bool:
     for i in range(n):
         value, branch = _value(X, held.row[start + i], tests.feature[node]), -1
         if not isnan(value):
-            branch = 1 - _is_yes(value, tests.threshold[node], tests.members, tests.subset[node])
+            branch = 1 - _is_yes(value, tests, node)
         moved.row[i], moved.weight[i] = held.row[start + i], held.weight[start + i]
         state.link[i] = branch
         n_missing += branch < 0
@@ -286,7 +310,9 @@ def _raised(tests: Tests, heavy: int, light: int, X: Table, Y: Outputs, state: P
         while item >= 0:
             _add_row(sums, moved.row[item], moved.weight[item], Y)
             weight, item = weight + moved.weight[item], state.link[item]
-        estimate += _pessimistic(_errors(sums, weight, Y), weight) - state.estimate[leaf]
+        estimate += (
+            _pessimistic(_errors(sums, weight, Y, state.unit), weight) - state.estimate[leaf]
+        )
         state.head[leaf] = -1
     return estimate
 
@@ -319,7 +345,7 @@ def prune_c45(tests: Tests, X: Table, Y: Outputs, state: Pruning) -> bool:
                 _add_row(sums, state.held.row[i], state.held.weight[i], Y)
                 weight += state.held.weight[i]
             state.weight[node] = weight
-            state.estimate[node] = _pessimistic(_errors(sums, weight, Y), weight)
+            state.estimate[node] = _pessimistic(_errors(sums, weight, Y, state.unit), weight)
             continue
         node = ~node
         yes, no = np.int64(tests.yes[node]), tests.yes[node] + 1
@@ -328,7 +354,7 @@ def prune_c45(tests: Tests, X: Table, Y: Outputs, state: Pruning) -> bool:
             sums[output] = state.sums[yes, output] + state.sums[no, output]
         state.weight[node] = weight
         heavy, light = (yes, no) if state.weight[yes] > state.weight[no] + TINY else (no, yes)
-        as_leaf = _pessimistic(_errors(sums, weight, Y), weight)
+        as_leaf = _pessimistic(_errors(sums, weight, Y, state.unit), weight)
         as_tree = state.estimate[node] = state.estimate[yes] + state.estimate[no]
         raised = _raised(tests, heavy, light, X, Y, state)
         if raised < 0:

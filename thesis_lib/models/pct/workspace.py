@@ -42,6 +42,7 @@ class Work(NamedTuple):
     norms: np.ndarray
     answers: np.ndarray
     found: np.ndarray  # by place: the position of the row's entry in a column
+    found_value: np.ndarray
     words: np.ndarray  # those positions as bits, and a bit for each word that has any
     used_words: np.ndarray
     before: np.ndarray  # by word: how many bits the earlier words have
@@ -53,8 +54,9 @@ class Work(NamedTuple):
     centred: np.ndarray  # the rows' outputs: in blocks, or in lists with these starts and slots
     list_start: np.ndarray
     list_slot: np.ndarray
-    chosen: np.ndarray  # the categories in a trial subset, and in the best test so far
-    best_subset: np.ndarray
+    level: np.ndarray  # the categories in the node, and which of them a trial subset has
+    chosen: np.ndarray
+    best_subset: np.ndarray  # by category
     drawn_at: np.ndarray  # by input: the node that last drew it
     random: np.ndarray
 
@@ -101,7 +103,7 @@ def allocate(X: Columns, Y: Outputs, n: int, room: int) -> tuple[Work, Tests, No
     n_outputs, n_levels = len(Y.scale), int(X.n_levels.max())
     width = FIRST_SLOT + 2 * n_outputs
     n_stacked, n_entries, n_nodes = (
-        room * (3 * n + 1),
+        room * 8 * n,
         room * (3 * len(X.row) + 1),
         room * 2 * n + 2,
     )
@@ -123,6 +125,7 @@ def allocate(X: Columns, Y: Outputs, n: int, room: int) -> tuple[Work, Tests, No
         norms=np.empty(n),
         answers=np.empty(n),
         found=np.empty(n, np.uint32),
+        found_value=np.empty(n),
         words=np.zeros(n // 64 + 1, np.int64),
         used_words=np.zeros(n // 4096 + 1, np.int64),
         before=np.empty(n // 64 + 1, np.int64),
@@ -135,6 +138,7 @@ def allocate(X: Columns, Y: Outputs, n: int, room: int) -> tuple[Work, Tests, No
         centred=_aligned(min(n * (n_outputs + LANES), 64 * n + 8 * len(Y.data))),
         list_start=np.empty(n + 1, np.uint32),
         list_slot=np.empty(len(Y.data), np.uint32),
+        level=np.empty(n_levels, np.int64),
         chosen=np.empty(n_levels, bool),
         best_subset=np.empty(n_levels, bool),
         drawn_at=np.full(len(X.base), -1),
@@ -146,7 +150,7 @@ def allocate(X: Columns, Y: Outputs, n: int, room: int) -> tuple[Work, Tests, No
         subset=np.zeros(n_nodes, np.uint32),
         yes=np.zeros(n_nodes, np.uint32),
         share=np.zeros(n_nodes),
-        members=np.empty((n_levels + 1) * n_nodes // 2 + 1, bool),
+        members=np.empty((n_levels + 1) * room + min((n_levels + 1) * n_nodes, room * 2**27), bool),
     )
     nodes = Nodes(
         weight=np.empty(n_nodes),
