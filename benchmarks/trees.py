@@ -62,7 +62,9 @@ def forest_cases(name, parts, n_trees, max_features, seed):
     peer = RandomForestRegressor(n_trees, **settings)
     work = f"({n_trees} trees, {max_features} of the inputs)"
     yield fit_case(f"Forest fit {work}", name, parts, ours, peer, 3)
-    # Timing that case has fitted both forests.
+    for model in (ours, peer):
+        if not hasattr(model, "estimators_"):  # that case was not chosen
+            model.fit(*parts[0])
     X_test, Y_test = parts[1]
     yield Case(
         f"Forest predict {work}, {name}",

@@ -26,8 +26,8 @@ def noisy_labels(n=300, seed=0):
 @contract_checks(
     [Tree(), PredictiveClusteringForest(5)],
     {
-        "check_classifier_multioutput": "rounds a proportion of 0.5 down, where CLUS predicts the label",
-        "check_classifiers_multilabel_output_format_predict_proba": "forbids a proportion of 0 or 1",
+        "check_classifier_multioutput": "rounds 0.5 down, where CLUS predicts the label",
+        "check_classifiers_multilabel_output_format_predict_proba": "forbids proportions 0 and 1",
     },
 )
 def test_contract(estimator, check, monkeypatch):

@@ -36,12 +36,12 @@ BATCH_CELLS, LEAST_ROWS, WIDEST_ARRAY = 100_000, 520, 20_000
 class Member(NamedTuple):
     """One tree of a forest. Its leaves' values, less the targets' shift, are sparse rows."""
 
+    seed: int
     tests: Tests
     start: np.ndarray
     stop: np.ndarray
     indices: np.ndarray
     data: np.ndarray
-    seed: int
 
     def add_to(self, totals: np.ndarray, walker: Walker, rows: np.ndarray) -> None:
         """Add the tree's values for ``rows`` to those rows of ``totals``."""
@@ -156,9 +156,8 @@ class PredictiveClusteringForest(ClusteringModel):
                 segments = columns.segments[np.isin(columns.segments[:, 0], drawn)]
                 offered = columns._replace(segments=segments)
             grown = grow(offered, Y, rules, self._bag(seed), seed, inner_sums=needs_nodes)
-            return Member(
-                grown.tests, *self._leaves(grown, Y, needs_nodes), seed
-            ), grown.importances(d)
+            member = Member(seed, grown.tests, *self._leaves(grown, Y, needs_nodes))
+            return member, grown.importances(d)
 
         seeds = check_random_state(self.random_state).randint(1, MODULUS, self.n_estimators)
         self.estimators_, self.feature_importances_ = [], np.zeros(d)
