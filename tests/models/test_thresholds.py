@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tests.support import awkward_data, contract_checks, run_check
 from thesis_lib.errors import InputError
+from thesis_lib.models.forest import PredictiveClusteringForest
 from thesis_lib.models.set_measures import SET_MEASURES, set_measure
 from thesis_lib.models.thresholds import (
     RATIOS,
@@ -86,6 +87,14 @@ def test_tuning_helps_a_model_whose_scores_are_timid():
     assert set_measure("accuracy", Y[400:], tuned) > set_measure("accuracy", Y[400:], plain) + 0.05
 
 
+def test_a_forest_is_tuned_on_its_out_of_bag_scores():
+    X, Y = make_multilabel_classification(random_state=0)
+    model = Thresholded(PredictiveClusteringForest(20, oob_score=True), random_state=0).fit(X, Y)
+    assert (
+        model.thresholds_.cuts == tune_thresholds(model.estimator_.oob_scores_, Y, "relative").cuts
+    )
+
+
 @pytest.mark.parametrize("rule", RULES)
 def test_awkward_data(rule):
     X, Y, X_test = awkward_data()
@@ -98,9 +107,9 @@ def test_awkward_data(rule):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"rule": "best"}, "rule='best'.*per_label"),
+        ({"rule": "best"}, "rule.*per_label.*'best'"),
         ({"measure": "micro_auc"}, "measure='micro_auc'.*macro_f1"),
-        ({"cv": 1}, "cv.*2 or more"),
+        ({"cv": 1}, "cv.*at least 2"),
         ({"estimator": LinearSVC()}, "predict_proba"),
     ],
 )

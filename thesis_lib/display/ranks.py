@@ -25,12 +25,14 @@ def plot_critical_difference(
         pairwise_tests(table).rename(index=plain, columns=plain),
         alpha=LEVEL,
         ax=ax,
+        text_h_margin=0.3,
         label_fmt_left="{label} ({rank:.1f})  ",
         label_fmt_right="  ({rank:.1f}) {label}",
         marker_props={"s": 0},
         elbow_props={"color": "black", "linestyle": "-", "linewidth": 0.6},
         crossbar_props={"linestyle": "-", "linewidth": 3},
     )
+    ax.spines["top"].set_visible(True)
     for method, rank in ranks.items():
         ax.plot(rank, 0, **look(str(method)), markersize=7, zorder=4)
     ax.set_title(f"mean rank by {plain(title(measure))} on {len(table)} data sets (1 is best)")
@@ -41,8 +43,8 @@ def plot_rank_against_time(ranks: pd.Series, seconds: pd.Series, ax: Axes | None
     """Each method's mean rank over its time. A line joins those that no faster method beats."""
     ax = ax or plt.subplots(figsize=(WIDTH, 3.4))[1]
     for method, rank in ranks.items():
-        style = look(str(method)) | {"linestyle": "none", "markersize": 8}
-        ax.plot(seconds[method], rank, label=plain(method), **style)
+        style = look(str(method))
+        ax.plot(seconds[method], rank, label=plain(method), markersize=8, linewidth=0, **style)
     by_time = ranks[seconds[ranks.index].sort_values().index]
     front = by_time[by_time == by_time.cummin()]
     ax.step(seconds[front.index], front, where="post", color=GREY, ls="-", lw=0.8, zorder=1)

@@ -12,7 +12,7 @@ from .base import MultiLabelClassifier, read_labels
 from .calibration import LabelCalibrator, SetCalibrator, SetDistribution
 from .decisions import best_expected_sets, label_thresholds
 from .forest import PredictiveClusteringForest
-from .inputs import Encoder, Matrix, read_inputs
+from .inputs import Matrix, checked_inputs, inner_encoder
 from .kernel_ridge import BATCH_ROWS, KernelRidge, Ranks, some_rows
 from .set_measures import named_measure
 
@@ -73,8 +73,8 @@ class TunedBlend(MultiLabelClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the members, then learn from their held-out scores how to combine them."""
         per = named_measure(self.measure).per
-        read_inputs(self, X, reset=True)
-        self.encoder_ = Encoder()
+        X = checked_inputs(self, X, reset=True)
+        self.encoder_ = inner_encoder()
         X, Y = read_labels(self, self.encoder_.fit_transform(X), y)
         rng = check_random_state(self.random_state)
         rows = some_rows(len(Y), min(CALIBRATION_ROWS, CALIBRATION_CELLS // Y.shape[1] + 1), rng)
@@ -142,7 +142,7 @@ class TunedBlend(MultiLabelClassifier):
 
     def _distributions(self, X: Any) -> Iterator[SetDistribution]:
         """The probabilities of label sets, for one batch of rows after another."""
-        read_inputs(self, X, reset=False)
+        X = checked_inputs(self, X, reset=False)
         X = self.encoder_.transform(X)
         for batch in gen_batches(X.shape[0], BATCH_ROWS):
             pairs = zip(self.kernels_, self._views(X[batch]), strict=True)

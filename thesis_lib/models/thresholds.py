@@ -17,6 +17,7 @@ from sklearn.utils import check_random_state
 from ..errors import InputError
 from .base import MultiLabelClassifier, read_labels, seeded
 from .inputs import adapted, compact, read_inputs, take_rows
+from .parameters import check_choice, check_count
 from .set_measures import count, named_measure
 
 Rule = Literal["global", "per_label", "cardinality", "relative"]
@@ -90,8 +91,7 @@ def tune_thresholds(
 
 def _check_choices(rule: str, measure: str) -> None:
     named_measure(measure)
-    if rule not in RULES:
-        raise InputError(f"rule={rule!r} is unknown; choose from {', '.join(RULES)}.")
+    check_choice("rule", rule, RULES)
 
 
 def _tune_cut_and_ratio(
@@ -165,8 +165,8 @@ def _gains(hits: np.ndarray, units: np.ndarray, counts: Counts, measure: str) ->
     wrong = np.arange(len(units)) - first - right
 
     def term(right: np.ndarray, wrong: np.ndarray) -> np.ndarray:
-        now = (tp[units] + right, fp[units] + wrong, fn[units] - right)
-        return formula(*(c[:, None] for c in now), 1)
+        now = np.stack([tp[units] + right, fp[units] + wrong, fn[units] - right])[..., None]
+        return formula(now[0], now[1], now[2], 1)
 
     steps = np.empty(len(units))
     steps[by_unit] = term(right + hits, wrong + 1 - hits) - term(right, wrong)
@@ -267,8 +267,7 @@ class Thresholded(MultiLabelClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the model, then tune the thresholds on held-out scores of the same rows."""
         _check_choices(self.rule, self.measure)
-        if not isinstance(self.cv, int | np.integer) or self.cv < 2:
-            raise InputError(f"cv must be a number of folds, 2 or more, not {self.cv!r}.")
+        check_count("cv", self.cv, 2)
         if not hasattr(self.estimator, "predict_proba"):
             raise InputError(f"estimator={self.estimator!r} has no predict_proba to threshold.")
         X, Y = read_labels(self, self._inputs(X, reset=True), y)
