@@ -61,6 +61,7 @@ def test_the_report_has_every_notebooks_findings_and_figures(quick_run):
     page = (quick_run / "report.html").read_text(encoding="utf-8")
     summary = page[: page.index('id="contents"')]
     assert all(f'href="#chapter-{number}"' in summary for number in range(1, 9))
+    assert not re.findall(r"<mi>\\\w+", page), "a formula has a command that MathML lacks"
     assert page.count("<img") >= len(list(quick_run.glob("figures/*.png")))
 
 

@@ -81,7 +81,7 @@ def _compare(options: argparse.Namespace) -> int:
     return run_comparison(
         load(options.data, **_data_options(options)),
         methods,
-        options.folds,
+        options.folds or ("standard" if options.test else 10),
         options.seed,
         options.out,
         options.jobs or -1,
@@ -150,7 +150,12 @@ def _parser() -> argparse.ArgumentParser:
     compare = command("compare", _compare, "rank methods on a data set", f"methods:{listing}")
     compare.add_argument("data", metavar="DATA", help="a file, or a catalogue name such as yeast")
     compare.add_argument("--methods", nargs="+", metavar="A,B", help="from the list below")
-    compare.add_argument("--folds", type=_at_least(2), default=10, metavar="N", help="(10)")
+    compare.add_argument(
+        "--folds",
+        type=lambda text: text if text == "standard" else _at_least(2)(text),
+        metavar="N",
+        help="(10); or standard, the source's own split, which --test implies",
+    )
     compare.add_argument("--seed", type=_at_least(0), default=0, metavar="N", help="(0)")
     compare.add_argument("--out", type=Path, metavar="DIR", help="where to write (under results)")
     compare.add_argument("--scheduler", metavar="ADDRESS", help="run the fits on a Dask cluster")

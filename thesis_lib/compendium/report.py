@@ -24,7 +24,9 @@ SIGNATURE = '<meta name="generator" content="thesis report">'
 
 
 def _formula(latex: str, options: dict[str, Any]) -> str:
-    return convert(latex, display="block" if options["display_mode"] else "inline")
+    mathml = convert(latex, display="block" if options["display_mode"] else "inline")
+    # A browser would stretch and space the bars of |Y| as it does an operator.
+    return re.sub("<mo[^>]*>&#x0007C;</mo>", "<mi>|</mi>", mathml)
 
 
 MARKDOWN = (
