@@ -123,7 +123,7 @@ def test_each_test_in_a_forest_is_the_best_on_its_input(density, gaps):
     while stack:
         node, w = stack.pop()
         if (column := tests.feature[node]) >= 0:
-            test = (column, tests.threshold[node])
+            test = (column, tests.node[node]["threshold"])
             best = max(twin.score(other, w) for other in twin.candidates(column, w))
             assert twin.score(test, w) == pytest.approx(best, abs=1e-5)
             share, w_yes, w_no = twin.divide(test, w)

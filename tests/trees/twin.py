@@ -208,5 +208,5 @@ def fitted_tests(model):
         elif levels is None:
             found.append((name, tree.threshold[node]))
         else:
-            found.append((name, list(levels[tree.members[tree.subset[node] :][: len(levels)]])))
+            found.append((name, list(levels[tree.members(node, len(levels))])))
     return found

@@ -29,8 +29,8 @@ from .pct.walker import Walker, add_leaves
 from .pct.workspace import MODULUS
 
 METHODS = ("random_forest", "bagging", "extra_trees", "subspaces")
-# Rows go down the trees in batches that stay in the cache; as an array, unless they are very wide.
-BATCH_CELLS, LEAST_ROWS, WIDEST_ARRAY = 100_000, 520, 20_000
+LEAST_CELLS, LEAST_ROWS, MOST_ROWS = 100_000, 520, 20_000  # in a batch of rows to predict
+WIDEST_ARRAY = 20_000  # wider sparse rows stay sparse
 
 
 class Member(NamedTuple):
@@ -38,15 +38,14 @@ class Member(NamedTuple):
 
     seed: int
     tests: Tests
-    start: np.ndarray
-    stop: np.ndarray
+    ranges: np.ndarray
     indices: np.ndarray
     data: np.ndarray
 
     def add_to(self, totals: np.ndarray, walker: Walker, rows: np.ndarray) -> None:
         """Add the tree's values for ``rows`` to those rows of ``totals``."""
         n_items = walker.walk(self.tests, rows)
-        add_leaves(totals, walker.items, n_items, self.start, self.stop, self.indices, self.data)
+        add_leaves(totals, walker.items, n_items, self.ranges, self.indices, self.data)
 
 
 class PredictiveClusteringForest(ClusteringModel):
@@ -195,7 +194,9 @@ class PredictiveClusteringForest(ClusteringModel):
             return np.ones(n)
         return np.bincount(np.random.default_rng(seed).integers(n, size=n), minlength=n)
 
-    def _leaves(self, grown: Grown, Y: Outputs, from_nodes: bool) -> tuple[np.ndarray, ...]:
+    def _leaves(
+        self, grown: Grown, Y: Outputs, from_nodes: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leaves' values that are not 0, in single precision: a leaf has few of the labels."""
         nodes, targets = grown.nodes, self.targets_
         if from_nodes:
@@ -205,13 +206,11 @@ class PredictiveClusteringForest(ClusteringModel):
             values = (values - targets.offset) * (grown.tests.feature == LEAF)[:, None]
             leaf, output = np.nonzero(values)
             data, ends = values[leaf, output], np.searchsorted(leaf, np.arange(len(values) + 1))
-            start, stop = ends[:-1], ends[1:]
+            ranges = np.column_stack([ends[:-1], ends[1:]])
         else:
-            start, stop, output = nodes.first_sum, nodes.end_sum, nodes.sum_output
+            ranges, output = nodes.sum_range, nodes.sum_output
             data = nodes.sum_value / nodes.weight.take(nodes.sum_node)
-        return *(array.astype(np.uint32) for array in (start, stop, output)), data.astype(
-            np.float32
-        )
+        return ranges.astype(np.uint32), output.astype(np.uint32), data.astype(np.float32)
 
     def _map(self, work: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
         """The results in order. The kernels release the interpreter's lock, so threads suffice."""
@@ -235,8 +234,9 @@ class PredictiveClusteringForest(ClusteringModel):
                     totals[batch], walker, rows if voters is None else rows[voters[i, batch]]
                 )
 
-        batches = gen_batches(X.shape[0], max(LEAST_ROWS, BATCH_CELLS // X.shape[1]))
-        list(self._map(vote, batches))
+        # A batch that fits the cache is quickest, until the forest is the larger of the two.
+        n_rows = max(LEAST_CELLS, self.n_nodes_) // X.shape[1]
+        list(self._map(vote, gen_batches(X.shape[0], min(max(LEAST_ROWS, n_rows), MOST_ROWS))))
         return totals
 
     def _out_of_bag(self, X: Matrix, Y: Outputs, stump: Grown) -> np.ndarray:
@@ -276,7 +276,7 @@ class PredictiveClusteringForest(ClusteringModel):
             if len(rows) == 0 or len(used) == 1:
                 return rise
             # The tree, renumbered to read only the inputs that it tests.
-            tests = member.tests._replace(feature=(feature[1:] - 1).astype(np.int32))
+            tests = member.tests.replaced("feature", feature[1:] - 1)
             member, inputs = (
                 member._replace(tests=tests),
                 np.array(dense(X[rows][:, used[1:]]), order="F"),

@@ -92,6 +92,8 @@ def _find_test(
     store(work.mean, width // 2 - 1, repeat(0.0))
     stride = lay_out(n, n_entries, width, Y, work) if plain else 0
     floor = floor_of(impurity, sums[0], rules)
+    if floor == inf:  # too few rows for the F-test
+        return -1, nan
     node = Node(n, width, sums[0], rules.min_weight - TINY, floor, plain, stride, mean_norm)
 
     best, best_segment, best_threshold = -inf, -1, nan
@@ -130,7 +132,7 @@ def _answer(value: float, threshold: float, subset: np.ndarray) -> float:
 def _ask_rows(
     listing: Columns, segment: int, own: bool, threshold: float, n: int, work: Work
 ) -> float:
-    """Put each row's answer in ``work.answers``; return the share of known weight for "yes"."""
+    """Put each row's share for "yes" in ``work.answers``, and return that of the known weight."""
     short_loops()
     answers, base = work.answers, listing.base[listing.segments[segment, 0]]
     usual = _answer(base, threshold, work.best_subset)
@@ -144,17 +146,19 @@ def _ask_rows(
         if not isnan(answers[place]):
             yes += answers[place] * work.weight[place]
             known += work.weight[place]
-    return yes / known
+    share = yes / known
+    for place in range(n):
+        answers[place] = share if isnan(answers[place]) else answers[place]
+    return share
 
 
 @inlined
-def _stack_rows(side: int, share: float, n: int, at: int, work: Work) -> int:
+def _stack_rows(side: int, n: int, at: int, work: Work) -> int:
     """Stack the rows for "yes" (side 0) or "no" from ``at`` on, and return where they end."""
     short_loops()
     stop = np.uint64(at)
     for place in range(n):
-        part = share if isnan(work.answers[place]) else work.answers[place]
-        weight = work.weight[place] * (1 - part if side else part)
+        weight = work.weight[place] * abs(side - work.answers[place])
         work.stacked_row[stop], work.stacked_key[stop] = work.row[place], work.key[place]
         work.stacked_weight[stop] = weight
         stop += np.uint64(weight > 0)
@@ -186,7 +190,7 @@ def grow(
         n_pending -= 1
         node, depth, at, n, first, end, entries, entries_end, n_listed = work.pending[n_pending]
         if (
-            n_nodes + 2 > len(tests.feature)
+            n_nodes + 2 > len(tests.node)
             or n_pending + 2 > len(work.pending)
             or at + 2 * n >= len(work.stacked_row)
             or n_sums + len(Y.scale) > len(nodes.sum_value)
@@ -200,7 +204,11 @@ def grow(
         width, n_entries = tally_node(n, Y, work)
         tally = work.tally[TOTAL, :width]
         impurity = impurity_of(tally, tally, False, work.slots)
-        nodes.weight[node], nodes.impurity[node], tests.feature[node] = tally[0], impurity, LEAF
+        nodes.weight[node], nodes.impurity[node], tests.node[node]["feature"] = (
+            tally[0],
+            impurity,
+            LEAF,
+        )
 
         segment, threshold, own = -1, nan, False
         listing = X if first < 0 else stacked_listing(X, first, end, work)
@@ -234,26 +242,26 @@ def grow(
                     tests.members[n_members + 1 + level] = work.best_subset[level]
                 n_members += 1 + X.n_levels[column]
             share = _ask_rows(listing, segment, own, threshold, n, work)
-            tests.feature[node], tests.threshold[node] = column, threshold
-            tests.yes[node], tests.share[node] = n_nodes, share
+            tests.node[node]["feature"], tests.node[node]["threshold"] = column, threshold
+            tests.node[node]["yes"], tests.share[node] = n_nodes, share
             # The lighter child is stacked last and grown first, which keeps the stacks short.
             for turn in range(2):
                 side = turn if share > 0.5 else 1 - turn
-                stop = _stack_rows(side, share, n, at, work)
+                stop = _stack_rows(side, n, at, work)
                 child = (n_nodes + side, depth + 1, at, stop - at)
                 for i, field in enumerate(child + (first, end, entries, entries_end, n_listed)):
                     work.pending[n_pending, i] = field
                 n_pending, at = n_pending + 1, stop
             n_nodes += 2
 
-        nodes.first_sum[node] = n_sums
+        nodes.sum_range[node, 0] = n_sums
         for slot in range(FIRST_SLOT, width, 2):
             if inner_sums or segment < 0:
                 nodes.sum_node[n_sums], nodes.sum_output[n_sums] = node, work.live[slot]
                 nodes.sum_value[n_sums] = tally[slot]
                 n_sums += 1
             work.slot[work.live[slot]] = NO_MARKER
-        nodes.end_sum[node] = n_sums
+        nodes.sum_range[node, 1] = n_sums
         for key in work.key[:n]:
             work.place[key] = ABSENT
     return n_nodes, n_sums, n_members

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.utils import gen_batches
 
 from ...errors import InputError
 from ..inputs import Matrix
@@ -123,11 +122,12 @@ def _sort_dense(X: np.ndarray, base: np.ndarray) -> Entries:
         column, row = np.divmod(np.flatnonzero(listed), n)
         return _sort_entries(row, X[row, column], np.bincount(column, minlength=len(base)))
     row, value, counts = np.empty(n_entries, np.uint32), np.empty(n_entries), listed.sum(axis=1)
-    start = 0
-    for columns in gen_batches(len(base), max(1, SORTED_AT_ONCE // n)):
+    start, width = 0, max(1, SORTED_AT_ONCE // n)
+    for columns in (slice(first, first + width) for first in range(0, len(base), width)):
         negated = np.negative(X[:, columns].T, order="C")
         offsets = n * np.arange(len(negated))
-        cells = (np.argsort(negated, axis=1) + offsets[:, None]).ravel()
+        # NumPy's vectorised sort declines NaN, so the key has infinity in its place.
+        cells = (np.argsort(np.fmin(negated, np.inf), axis=1) + offsets[:, None]).ravel()
         cells = cells[listed[columns].take(cells)]
         entries, start = slice(start, start + len(cells)), start + len(cells)
         row[entries] = cells - np.repeat(offsets, counts[columns])
@@ -171,5 +171,5 @@ def grow(
         room *= 3
     return Grown(
         Tests._make([*(a[:n_nodes].copy() for a in tests[:-1]), tests.members[:n_members].copy()]),
-        Nodes._make([*(a[:n_nodes] for a in nodes[:4]), *(a[:n_sums] for a in nodes[4:])]),
+        Nodes._make([*(a[:n_nodes] for a in nodes[:3]), *(a[:n_sums] for a in nodes[3:])]),
     )

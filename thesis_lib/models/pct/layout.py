@@ -52,15 +52,35 @@ class Rules(NamedTuple):
     random_cuts: bool  # one random test for each input, as in extra trees
 
 
-class Tests(NamedTuple):
-    """The tests of a tree. The root is node 0, and children come after their parent."""
+# What a row reads at each step lies together, which saves cache misses in a large forest.
+NODE = np.dtype([("threshold", np.float64), ("feature", np.int32), ("yes", np.uint32)], align=True)
 
-    feature: np.ndarray  # LEAF in a leaf
-    threshold: np.ndarray  # "yes" above it; NaN in a nominal test
+
+class Tests(NamedTuple):
+    """The tests of a tree. The root is node 0, and children come after their parent.
+
+    In a `NODE`, ``feature`` is the input, or `LEAF`. ``yes`` is the child for values above
+    ``threshold``, and the "no" child is the next node. A nominal test has the threshold NaN.
+    """
+
+    node: np.ndarray
     subset: np.ndarray  # category c is "yes" if members[subset[node] + c]; -1 (unseen) never is
-    yes: np.ndarray  # the "no" child is the next node
     share: np.ndarray  # the part of the known weight that went to "yes"
     members: np.ndarray
+
+    @property
+    def feature(self) -> np.ndarray:
+        return self.node["feature"]
+
+    @property
+    def yes(self) -> np.ndarray:
+        return self.node["yes"]
+
+    def replaced(self, field: str, values: np.ndarray) -> "Tests":
+        """A copy with other values in one field of the nodes."""
+        node = self.node.copy()
+        node[field] = values
+        return self._replace(node=node)
 
 
 class Items(NamedTuple):

@@ -110,6 +110,6 @@ def c45(tree: Tree, X: Matrix, Y: Outputs, targets: Targets, unit: float) -> Tre
         )
         state.held.row[:n], state.held.weight[:n] = np.arange(n), 1
         if walker.prune_c45(tests, table, Y, state):
-            pruned = Tree(*tests, state.weight, state.sums[:-1], tree.value).trimmed()
+            pruned = Tree(tests, state.weight, state.sums[:-1], tree.value).trimmed()
             return Tree.from_sums(pruned.tests, pruned.weight, pruned.sums, Y, targets)
         size *= 4

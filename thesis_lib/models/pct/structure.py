@@ -14,17 +14,12 @@ from .targets import Targets
 class Tree:
     """One entry of each array for each node. The root is 0, and children follow their parent.
 
-    The first six fields are those of `Tests`. ``weight`` is the training weight that reached the
-    node. ``sums`` is nodes × outputs; for a nominal target these are class counts. ``value`` holds
-    the means and class proportions, in inner nodes too.
+    ``weight`` is the training weight that reached the node. ``sums`` is nodes × outputs; for a
+    nominal target these are class counts. ``value`` holds the means and class proportions, in
+    inner nodes too.
     """
 
-    feature: np.ndarray
-    threshold: np.ndarray
-    subset: np.ndarray
-    yes: np.ndarray
-    share: np.ndarray
-    members: np.ndarray
+    tests: Tests
     weight: np.ndarray
     sums: np.ndarray
     value: np.ndarray
@@ -48,7 +43,7 @@ class Tree:
             for node in np.flatnonzero(unknown.any(axis=1)):
                 value[node, unknown[node]] = value[parents[node], unknown[node]]
         value += targets.offset
-        return cls(*tests, weight, sums, value)
+        return cls(tests, weight, sums, value)
 
     @classmethod
     def from_grown(cls, grown: Grown, Y: Outputs, targets: Targets) -> Self:
@@ -59,9 +54,19 @@ class Tree:
         return cls.from_sums(grown.tests, nodes.weight.copy(), sums, Y, targets)
 
     @property
-    def tests(self) -> Tests:
-        """The arrays that decide where a row goes."""
-        return Tests._make(getattr(self, name) for name in Tests._fields)
+    def feature(self) -> np.ndarray:
+        """The input that each node tests; -1 in a leaf."""
+        return self.tests.feature
+
+    @property
+    def threshold(self) -> np.ndarray:
+        """The value above which a row goes to "yes"; NaN in a nominal test."""
+        return self.tests.node["threshold"]
+
+    @property
+    def yes(self) -> np.ndarray:
+        """Each inner node's "yes" child."""
+        return self.tests.yes
 
     @property
     def no(self) -> np.ndarray:
@@ -96,6 +101,10 @@ class Tree:
         """The number of tests on the longest path."""
         return int(self.depths.max())
 
+    def members(self, node: int, n_categories: int) -> np.ndarray:
+        """Which categories a nominal test sends to "yes"."""
+        return self.tests.members[self.tests.subset[node] :][:n_categories]
+
     def upwards(self) -> list[tuple[int, int, int]]:
         """Each inner node with its "yes" and "no" child; children come before their parent."""
         inner = np.flatnonzero(self.feature != LEAF)[::-1]
@@ -120,16 +129,19 @@ class Tree:
 
     def cut(self, leaves: np.ndarray) -> Self:
         """The tree with the masked nodes made leaves. Nodes below them stay until `trimmed`."""
-        return replace(self, feature=np.where(leaves, np.int32(LEAF), self.feature))
+        return replace(
+            self, tests=self.tests.replaced("feature", np.where(leaves, LEAF, self.feature))
+        )
 
     def trimmed(self) -> Self:
         """The tree without the nodes that cannot be reached."""
         kept = np.sort(self.preorder())
         if len(kept) == self.n_nodes:
             return self
-        arrays = {name: array[kept] for name, array in vars(self).items() if name != "members"}
-        arrays["yes"] = np.searchsorted(kept, arrays["yes"]).astype(np.uint32)
-        return replace(self, **arrays)
+        node, subset, share, members = self.tests
+        tests = Tests(node[kept], subset[kept], share[kept], members)
+        tests = tests.replaced("yes", np.searchsorted(kept, tests.yes))
+        return type(self)(tests, self.weight[kept], self.sums[kept], self.value[kept])
 
 
 def _parents(tests: Tests) -> np.ndarray:

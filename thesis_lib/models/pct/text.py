@@ -24,8 +24,7 @@ def describe_test(tree: Tree, node: int, name: str, categories: Any) -> str:
     """``x > 1.5``, ``x = a`` or ``x in {a,b}``."""
     if categories is None:
         return f"{name} > {_full(tree.threshold[node])}"
-    start = int(tree.subset[node])
-    members = [str(level) for level in categories[tree.members[start : start + len(categories)]]]
+    members = [str(level) for level in categories[tree.members(node, len(categories))]]
     return f"{name} = {members[0]}" if len(members) == 1 else f"{name} in {{{','.join(members)}}}"
 
 

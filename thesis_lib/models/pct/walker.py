@@ -86,9 +86,9 @@ def _value(X: Table, row: int, column: int) -> float:
 
 @inlined
 def _is_yes(value: float, tests: Tests, node: int) -> bool:
-    if isnan(tests.threshold[node]):
+    if isnan(tests.node[node]["threshold"]):
         return tests.members[tests.subset[node] + int(value)]
-    return value > tests.threshold[node]
+    return value > tests.node[node]["threshold"]
 
 
 @inlined
@@ -99,11 +99,11 @@ def _finish(tests: Tests, X: Table, items: Items, n_moving: int) -> None:
         n_left = np.uint64(0)
         for item in items.stragglers[:n_moving]:
             node = items.node[item]
-            value = X.data[np.uint64(tests.feature[node] * X.column_step + items.row[item])]
+            value = X.data[np.uint64(tests.node[node]["feature"] * X.column_step + items.row[item])]
             is_no = not _is_yes(value, tests, node)
-            child = items.node[item] = tests.yes[node] + np.uint32(is_no)
+            child = items.node[item] = tests.node[node]["yes"] + np.uint32(is_no)
             items.stragglers[n_left] = item
-            n_left += np.uint64(tests.feature[child] != LEAF)
+            n_left += np.uint64(tests.node[child]["feature"] != LEAF)
         n_moving = np.int64(n_left)
 
 
@@ -127,7 +127,7 @@ def _descend(tests: Tests, X: Table, root: int, items: Items, n_items: int) -> i
     while depth > 0:
         depth -= 1
         node, start, stop = stack[depth, 0], stack[depth, 1], stack[depth, 2]
-        column, threshold = tests.feature[node], tests.threshold[node]
+        column, threshold = tests.node[node]["feature"], tests.node[node]["threshold"]
         if column == LEAF or (X.plain and stop - start < SMALL_GROUP):
             for item in order[start:stop]:
                 items.node[item], items.stragglers[n_stragglers] = node, item
@@ -156,7 +156,7 @@ def _descend(tests: Tests, X: Table, root: int, items: Items, n_items: int) -> i
                 stays = np.uint64(_is_yes(value, tests, node) == yes_stays)
                 order[stayed] = order[left] = item
                 stayed, left = stayed + stays, left + np.uint64(1) - stays
-        yes = np.int64(tests.yes[node])
+        yes = np.int64(tests.node[node]["yes"])
         stack[depth, 0], stack[depth, 1], stack[depth, 2] = yes + 1 - yes_stays, start, stayed
         depth += np.int64(stayed) > start
         stack[depth, 0], stack[depth, 1], stack[depth, 2] = yes + yes_stays, stop, left
@@ -178,8 +178,7 @@ def add_leaves(
     out: np.ndarray,
     items: Items,
     n: int,
-    start: np.ndarray,
-    stop: np.ndarray,
+    ranges: np.ndarray,
     indices: np.ndarray,
     data: np.ndarray,
 ) -> None:
@@ -187,7 +186,7 @@ def add_leaves(
     short_loops()
     for item in range(n):
         totals, leaf, weight = out[items.row[item]], items.node[item], items.weight[item]
-        for entry in range(start[leaf], stop[leaf]):
+        for entry in range(ranges[leaf, 0], ranges[leaf, 1]):
             totals[indices[entry]] += weight * data[entry]
 
 
@@ -250,12 +249,12 @@ class Pruning(NamedTuple):
 def _collapse(tests: Tests, Y: Outputs, state: Pruning) -> None:
     """Make a leaf of each subtree that corrects no training error."""
     below = state.estimate
-    for node in range(len(tests.feature) - 1, -1, -1):
+    for node in range(len(tests.node) - 1, -1, -1):
         own = below[node] = _errors(state.sums[node], state.weight[node], Y, state.unit)
-        if tests.feature[node] != LEAF:
-            below[node] = below[tests.yes[node]] + below[tests.yes[node] + 1]
+        if tests.node[node]["feature"] != LEAF:
+            below[node] = below[tests.node[node]["yes"]] + below[tests.node[node]["yes"] + 1]
             if below[node] >= own - 1e-3:
-                tests.feature[node] = LEAF
+                tests.node[node]["feature"] = LEAF
 
 
 @step
@@ -265,7 +264,7 @@ def _deal(tests: Tests, node: int, X: Table, state: Pruning) -> bool:
     start, n = state.start[node], state.stop[node] - state.start[node]
     n_missing = 0
     for i in range(n):
-        value, branch = _value(X, held.row[start + i], tests.feature[node]), -1
+        value, branch = _value(X, held.row[start + i], tests.node[node]["feature"]), -1
         if not isnan(value):
             branch = 1 - _is_yes(value, tests, node)
         moved.row[i], moved.weight[i] = held.row[start + i], held.weight[start + i]
@@ -275,7 +274,10 @@ def _deal(tests: Tests, node: int, X: Table, state: Pruning) -> bool:
     if at + n + n_missing > len(held.row):
         return False
     for side in range(2):
-        child, share = tests.yes[node] + side, 1 - tests.share[node] if side else tests.share[node]
+        child, share = (
+            tests.node[node]["yes"] + side,
+            1 - tests.share[node] if side else tests.share[node],
+        )
         state.start[child], state.top[child] = (
             at,
             state.top[node] + (n_missing > 0) * (n + n_missing),
@@ -330,11 +332,11 @@ def prune_c45(tests: Tests, X: Table, Y: Outputs, state: Pruning) -> bool:
     while depth > 0:
         depth -= 1
         node = state.stack[depth]
-        if node >= 0 and tests.feature[node] != LEAF:
+        if node >= 0 and tests.node[node]["feature"] != LEAF:
             if not _deal(tests, node, X, state):
                 return False
-            state.stack[depth], state.stack[depth + 1] = ~node, tests.yes[node]
-            state.stack[depth + 2] = tests.yes[node] + 1
+            state.stack[depth], state.stack[depth + 1] = ~node, tests.node[node]["yes"]
+            state.stack[depth + 2] = tests.node[node]["yes"] + 1
             depth += 3
             continue
         if node >= 0:
@@ -348,7 +350,7 @@ def prune_c45(tests: Tests, X: Table, Y: Outputs, state: Pruning) -> bool:
             state.estimate[node] = _pessimistic(_errors(sums, weight, Y, state.unit), weight)
             continue
         node = ~node
-        yes, no = np.int64(tests.yes[node]), tests.yes[node] + 1
+        yes, no = np.int64(tests.node[node]["yes"]), tests.node[node]["yes"] + 1
         sums, weight = state.sums[node], state.weight[yes] + state.weight[no]
         for output in range(len(sums)):
             sums[output] = state.sums[yes, output] + state.sums[no, output]
@@ -360,10 +362,16 @@ def prune_c45(tests: Tests, X: Table, Y: Outputs, state: Pruning) -> bool:
         if raised < 0:
             return False
         if as_leaf <= min(as_tree, raised) + 0.1:
-            tests.feature[node], state.estimate[node] = LEAF, as_leaf
+            tests.node[node]["feature"], state.estimate[node] = LEAF, as_leaf
         elif raised <= as_tree + 0.1:
-            tests.feature[node], tests.yes[node] = tests.feature[heavy], tests.yes[heavy]
-            tests.threshold[node], tests.subset[node] = tests.threshold[heavy], tests.subset[heavy]
+            tests.node[node]["feature"], tests.node[node]["yes"] = (
+                tests.node[heavy]["feature"],
+                tests.node[heavy]["yes"],
+            )
+            tests.node[node]["threshold"], tests.subset[node] = (
+                tests.node[heavy]["threshold"],
+                tests.subset[heavy],
+            )
             tests.share[node] = tests.share[heavy]
             state.stack[depth] = node
             depth += 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .layout import ABSENT, Columns, Outputs, Tests
+from .layout import ABSENT, NODE, Columns, Outputs, Tests
 from .machine import LANES, step
 
 MARGIN = 1e-6  # by which a test must beat the best so far
@@ -66,8 +66,7 @@ class Nodes(NamedTuple):
 
     weight: np.ndarray
     impurity: np.ndarray  # S: the weighted sum of squared deviations, over all outputs
-    first_sum: np.ndarray
-    end_sum: np.ndarray
+    sum_range: np.ndarray  # (nodes, 2): where a node's sums start and end
     sum_node: np.ndarray  # the outputs' sums that are not zero, as (node, output, value)
     sum_output: np.ndarray
     sum_value: np.ndarray
@@ -75,7 +74,9 @@ class Nodes(NamedTuple):
 
 @step
 def uniform(state: np.ndarray) -> float:
-    state[0] = state[0] * MULTIPLIER % MODULUS
+    product = state[0] * MULTIPLIER
+    folded = (product & MODULUS) + (product >> 31)  # the remainder, without a division
+    state[0] = folded - MODULUS if folded >= MODULUS else folded
     return state[0] * (1 / MODULUS)
 
 
@@ -145,18 +146,15 @@ def allocate(X: Columns, Y: Outputs, n: int, room: int) -> tuple[Work, Tests, No
         random=np.empty(1, np.int64),
     )
     tests = Tests(
-        feature=np.empty(n_nodes, np.int32),
-        threshold=np.zeros(n_nodes),
+        node=np.zeros(n_nodes, NODE),
         subset=np.zeros(n_nodes, np.uint32),
-        yes=np.zeros(n_nodes, np.uint32),
         share=np.zeros(n_nodes),
         members=np.empty((n_levels + 1) * room + min((n_levels + 1) * n_nodes, room * 2**27), bool),
     )
     nodes = Nodes(
         weight=np.empty(n_nodes),
         impurity=np.empty(n_nodes),
-        first_sum=np.empty(n_nodes, np.uint32),
-        end_sum=np.empty(n_nodes, np.uint32),
+        sum_range=np.empty((n_nodes, 2), np.uint32),
         sum_node=np.empty(n_sums, np.int32),
         sum_output=np.empty(n_sums, np.int32),
         sum_value=np.empty(n_sums),
