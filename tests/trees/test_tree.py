@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeRegressor
 
@@ -77,6 +78,15 @@ def test_each_kind_of_target_gets_its_kind_of_prediction():
     np.testing.assert_allclose(model.predict_values([[1]]), [[2, 1, 0, 2 / 3, 1 / 3]])
     assert model.describe_leaf(2) == "[2,1] [b] [2.0]: 3"
     assert not hasattr(model, "predict_proba")
+
+
+@pytest.mark.parametrize("heuristic", ["variance", "gain"])
+def test_categories_0_and_1_are_labels_and_scorers_understand_them(heuristic):
+    X, Y = noisy_labels()
+    declared = pd.DataFrame(Y).astype(str).astype(pd.CategoricalDtype(["1", "0"]))
+    model = Tree(heuristic=heuristic).fit(X, declared)
+    assert (model.predict_proba(X) == Tree(heuristic=heuristic).fit(X, Y).predict_proba(X)).all()
+    assert get_scorer("roc_auc")(model, X, Y) == roc_auc_score(Y, model.predict_proba(X))
 
 
 def test_ordinal_targets_as_classes_keep_proportions():

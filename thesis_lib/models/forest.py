@@ -13,11 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
 from .inputs import Matrix, dense, read_inputs
+from .parameters import check_choice, check_count
 from .pct.base import ClusteringModel, error_units, mean_errors, merit
 from .pct.growing import (
     Grown,
-    check_choice,
-    check_count,
     grow,
     read_rules,
     sort_columns,

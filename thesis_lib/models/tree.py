@@ -1,7 +1,6 @@
 """The predictive clustering tree: one decision tree for many targets."""
 
 from copy import copy
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
 from .inputs import Matrix, input_names, read_inputs
+from .parameters import check_choice, check_count, check_number
 from .pct import pruning, text, walker
 from .pct.base import ClusteringModel, error_units, mean_errors
-from .pct.growing import check_choice, check_count, grow, read_rules, sort_columns
+from .pct.growing import grow, read_rules, sort_columns
 from .pct.layout import LEAF
 from .pct.structure import Tree
 
@@ -170,8 +170,7 @@ class PredictiveClusteringTree(ClusteringModel):
         check_choice("pruning", self.pruning, PRUNINGS)
         if self.max_nodes is not None:
             check_count("max_nodes", self.max_nodes, 1)
-        if not isinstance(self.m5_multiplier, Real) or not self.m5_multiplier >= 0:
-            raise InputError(f"m5_multiplier must be 0 or more, not {self.m5_multiplier!r}.")
+        check_number("m5_multiplier", self.m5_multiplier, 0)
         classified = self.targets_.classified
         if self.pruning == "c4.5" and not (classified.all() or self.targets_.labels):
             raise InputError("pruning='c4.5' needs classes: use 'm5', or target_type='nominal'.")

@@ -10,9 +10,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InputError
+from ..base import label_classes, require_targets
 from ..inputs import Matrix, TakesRawInputs, dense, read_inputs
-from .growing import HEURISTICS, check_choice
-from .targets import TARGET_TYPES, Targets, read_targets
+from ..parameters import check_choice
+from .growing import HEURISTICS
+from .targets import TARGET_TYPES, Targets, declared_labels_as_numbers, read_targets
 
 CELLS_AT_ONCE = 2**21
 
@@ -69,12 +71,15 @@ class ClusteringModel(TakesRawInputs, ClassifierMixin, BaseEstimator, ABC):
         check_choice("target_type", self.target_type, TARGET_TYPES)
         if self.heuristic != "variance" and self.target_type == "numeric":
             raise InputError(f"heuristic={self.heuristic!r} needs classes, not numeric targets.")
+        require_targets(self, Y)
         X = read_inputs(self, X, reset=True)
+        if self.target_type == "auto":
+            Y = declared_labels_as_numbers(Y)
         kind = self.target_type if self.heuristic == "variance" else "nominal"
         targets = self.targets_ = read_targets(Y, kind)
         self.classes_: Any = targets.classes[0] if targets.flat else targets.classes
         if targets.labels:
-            self.classes_ = np.arange(len(targets.names))
+            self.classes_ = label_classes(len(targets.names))
         return X, self._encode(X, Y)
 
     def _encode(self, X: Matrix, Y: Any) -> Matrix:

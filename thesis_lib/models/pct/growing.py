@@ -1,7 +1,7 @@
 """What Python does for the grower: check the settings, sort the inputs and allocate."""
 
 from functools import lru_cache
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse, special
 
 from ...errors import InputError
 from ..inputs import Matrix
+from ..parameters import check_count, check_positive
 from . import grower
 from .layout import GAIN, GAIN_RATIO, LEAF, VARIANCE, Columns, Outputs, Rules, Tests
 from .workspace import Nodes, allocate
@@ -19,18 +20,6 @@ TABLED_LEVELS = {0.1: 20, 0.05: 30, 0.01: 30, 0.005: 30, 0.001: 30}
 SORTED_AT_ONCE = 2**16
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, values, and their count by column
-
-
-def check_choice(name: str, value: Any, choices: Any) -> None:
-    """Refuse a setting that is not among ``choices``."""
-    if not isinstance(value, str | None) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
-def check_count(name: str, value: Any, least: int) -> None:
-    """Refuse a setting that is not a whole number of at least ``least``."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
 
 def _quantiles(level: float, df: np.ndarray) -> np.ndarray:
@@ -52,16 +41,14 @@ def critical_values(level: float) -> np.ndarray:
 
 def read_rules(model: Any, f_test: Any) -> Rules:
     """The rules that a tree's or forest's parameters state, with all inputs tried at each node."""
-    smallest: Any = model.min_samples_leaf
-    if not isinstance(smallest, Real) or not 0 < float(smallest) < np.inf:
-        raise InputError(f"min_samples_leaf must be a number above 0, not {smallest!r}.")
+    check_positive("min_samples_leaf", model.min_samples_leaf)
     if not isinstance(f_test, Real) or not 0 < float(f_test) <= 1:
         raise InputError(f"f_test must be above 0 and at most 1 (no test), not {f_test!r}.")
     if model.max_depth is not None:
         check_count("max_depth", model.max_depth, 0)
     return Rules(
         heuristic=HEURISTICS[model.heuristic],
-        min_weight=max(float(smallest), 1e-6),
+        min_weight=max(float(model.min_samples_leaf), 1e-6),
         max_depth=2**62 if model.max_depth is None else int(model.max_depth),
         critical=critical_values(float(f_test)),
         nominal_subsets=bool(model.nominal_subsets),

@@ -61,7 +61,7 @@ class Targets:
             return table
         numbers = np.empty(table.shape)
         for j, column in enumerate(_columns(table)):
-            if self.nominal[j]:
+            if self.nominal[j] and not self.labels:
                 codes = pd.Index(self.classes[j]).get_indexer(column)
                 numbers[:, j] = np.where(pd.isna(column), np.nan, codes)
             else:
@@ -151,6 +151,15 @@ class Targets:
         return np.where(self.classified, np.minimum(np.abs(gap), 1), gap**2)
 
 
+def declared_labels_as_numbers(Y: Any) -> Any:
+    """``Y``, with numbers in place of categories if those are all 0 and 1, as in an ARFF file."""
+    declared = isinstance(Y, pd.DataFrame) and all(
+        isinstance(dtype, pd.CategoricalDtype) and set(map(str, dtype.categories)) <= {"0", "1"}
+        for dtype in Y.dtypes
+    )
+    return Y.astype(float) if declared else Y
+
+
 def read_targets(Y: Any, target_type: str) -> Targets:
     """Tell what kind each target is. ``target_type`` is one of `TARGET_TYPES`."""
     table = _as_table(Y)
@@ -189,8 +198,6 @@ def read_targets(Y: Any, target_type: str) -> Targets:
 
 def _as_table(Y: Any) -> Any:
     """``Y`` as a numeric array or CSR matrix, or as a DataFrame if it holds anything else."""
-    if Y is None:
-        raise InputError("A tree or forest requires y to be passed, but the target y is None.")
     if isinstance(Y, pd.Series | pd.Categorical):
         Y = pd.DataFrame(Y)
     if isinstance(Y, pd.DataFrame):
