@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import thesis_lib as tl
+from thesis_lib.data.preparation import time_windows
 from thesis_lib.display import reduction as plots
 from thesis_lib.evaluation.protocols import run_protocol, sweep
 
@@ -37,6 +38,7 @@ def test_loadings_are_drawn_under_names_that_stay_text(wdbc):
     np.testing.assert_allclose(
         areas / areas.sum(), factors.loadings_.ravel() ** 2 / factors.communalities_.sum()
     )
+    assert texts(circles.get_legend().get_texts()) == ["+0.8", "+0.4", "-0.4", "-0.8"]
     assert f"{factors.loadings_[0, 0]:.2f}" in texts(model.texts)
     for ax in (circles, model):
         ax.figure.canvas.draw()
@@ -66,3 +68,15 @@ def test_flaws_share_their_rows_among_panels():
     few = pd.DataFrame({"sound": [0.5, 0.7], "published": [0.8, 1.0]})
     axes = plots.plot_flaws({"a": few, "b": few.assign(other=0.1).iloc[:, [0, 2, 1]]}).axes
     assert axes[0].lines[-1].get_xydata().tolist() == [[0.9, 2]]
+
+
+def test_a_window_puts_each_value_at_its_time():
+    ax = plots.plot_windows(*time_windows(pd.Series([5, 6, 7, 8], [1, 2, 3, 4]), width=2))
+    drawn = {(text.get_position(), text.get_text()) for text in ax.texts}
+    assert drawn == {((t, row), str(t + 4)) for row in (1, 2) for t in range(row, row + 3)}
+    assert ax.collections[1].get_offsets().tolist() == [[3, 1], [4, 2]]
+
+
+def test_shares_are_drawn_at_each_value():
+    ax = plots.plot_shares(pd.Series([1, 1, 4]), pd.Series([True, False, True]), cut=2)
+    assert ax.collections[0].get_offsets().tolist() == [[1, 50], [4, 100]]

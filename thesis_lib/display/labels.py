@@ -20,6 +20,7 @@ from .style import BLACK, BLUE, WIDTH, look, plain
 MOST_PANELS = 6
 MOST_LABELS = 12
 MOST_BARS = 20
+LONGEST_NAME = 28
 
 
 def _short(name: object, width: int = 24) -> str:
@@ -51,14 +52,21 @@ def plot_answers(Y: pd.DataFrame, cuts: Mapping[str, float]) -> Figure:
 
 
 def plot_label_sets(Y: pd.DataFrame) -> Figure:
-    """The share of rows with each of the commonest labels, and with each of the commonest sets."""
-    panels = {"Labels": Y.mean().sort_values(ascending=False), "Label sets": label_sets(Y) / len(Y)}
+    """The share of rows with each of the commonest labels, and with each of the commonest sets.
+
+    If the sets' names would have to be shortened, the labels are numbered and a set lists numbers.
+    """
+    labels, sets = Y.mean().sort_values(ascending=False), label_sets(Y)
+    if max(map(len, sets.index[:MOST_LABELS])) > LONGEST_NAME:
+        sets = label_sets(Y[labels.index].set_axis(range(1, len(labels) + 1), axis=1))
+        labels.index = pd.Index([f"{n}: {name}" for n, name in enumerate(labels.index, 1)])
+    panels = {"Labels": labels, "Label sets": sets / len(Y)}
     height = 1.0 + 0.2 * min(max(map(len, panels.values())), MOST_LABELS)
     figure, axes = plt.subplots(1, 2, figsize=(WIDTH, height))
     for (title, shares), ax in zip(panels.items(), axes, strict=True):
         shown = shares.head(MOST_LABELS)
         ax.plot(shown.to_numpy(), range(len(shown)), "o", color=BLACK)
-        ax.set_yticks(range(len(shown)), [_short(name, 28) for name in shown.index])
+        ax.set_yticks(range(len(shown)), [_short(name, LONGEST_NAME) for name in shown.index])
         ax.set(
             xlim=(0, 1.1 * max(shown.max(), 0.01)),
             ylim=(len(shown) - 0.5, -0.5),

@@ -34,7 +34,8 @@ def plot_bins(values: pd.Series, cuts: np.ndarray, ax: Axes | None = None) -> Ax
     bars = np.arange(known.min() - 0.5, known.max() + 1).tolist() if whole else 50
     ax.hist(known, bars, color=SKY)
     for cut in cuts:
-        ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1)
+        ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1, label="cut")
+    ax.legend(handles=ax.lines[:1], loc="upper right")
     edges = np.r_[known.min(), cuts, known.max()]
     counts = np.bincount(np.searchsorted(cuts, known), minlength=len(cuts) + 1)
     above = ax.secondary_xaxis("top")
@@ -43,6 +44,37 @@ def plot_bins(values: pd.Series, cuts: np.ndarray, ax: Axes | None = None) -> Ax
     above.set_xlabel("rows in the bin")
     above.spines["top"].set_visible(False)
     ax.set(xlabel=plain(values.name), ylabel="rows")
+    return ax
+
+
+def plot_windows(windows: pd.DataFrame, target: pd.Series) -> Axes:
+    """Each row of a short series' `time_windows`, with its values under their times."""
+    ax = plt.subplots(figsize=(WIDTH, 0.9 + 0.27 * len(windows)))[1]
+    times = windows.index.to_numpy()[:, None] - np.arange(windows.shape[1], -1, -1)
+    rows = np.indices(times.shape)[0] + 1
+    kinds = {"attribute": (np.s_[:, :-1], "s", "white"), "target": (np.s_[:, -1], "o", "0.8")}
+    for label, (cells, marker, face) in kinds.items():
+        style: Any = {"marker": marker, "color": face, "edgecolor": BLACK, "linewidth": 0.8}
+        ax.scatter(times[cells], rows[cells], 260, linestyle="-", label=label, **style)
+    for cell, value in np.ndenumerate(np.column_stack([windows, target])):
+        ax.text(times[cell], rows[cell], f"{value:g}", ha="center", va="center")
+    ax.set(xlabel=plain(windows.index.name or "time"), ylabel="row of the table")
+    ax.set(xticks=np.unique(times), yticks=rows[:, 0], ylim=(len(rows) + 0.7, 0.3))
+    ax.legend(loc="upper right", markerscale=0.6)
+    return ax
+
+
+def plot_shares(values: pd.Series, positive: pd.Series, cut: float, ax: Axes | None = None) -> Axes:
+    """The percentage of positive rows at each exact value, as dots whose area counts the rows."""
+    ax = ax or plt.subplots(figsize=(WIDTH, 2.9))[1]
+    table = positive.groupby(values).agg(["mean", "size"])
+    style: Any = {"color": BLUE, "alpha": 0.6, "linestyle": "-"}
+    ax.scatter(table.index, 100 * table["mean"], 3 + table["size"] / 3, **style)
+    for size in (10, 300):
+        ax.scatter([], [], 3 + size / 3, label=f"{size} rows", **style)
+    ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1, label="cut")
+    ax.set(xlabel=plain(values.name), ylim=(-8, 108))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, handletextpad=0.3)
     return ax
 
 
@@ -68,14 +100,24 @@ def plot_loadings(factors: PrincipalFactors, ax: Axes | None = None) -> Axes:
     ax = ax or plt.subplots(figsize=(WIDTH, 0.8 + 0.17 * len(loadings)))[1]
     rows, columns = np.indices(loadings.shape).reshape(2, -1)
     values = loadings.ravel()
-    faces = np.where(values > 0, BLUE, "white").tolist()
-    edges = np.where(values > 0, BLUE, RED).tolist()
-    ax.scatter(columns, rows, 110 * values**2, faces, edgecolors=edges, linestyle="-")
+    ax.scatter(columns, rows, **_circles(values))
     ax.set_xticks(range(factors.n_factors_), [str(j + 1) for j in range(factors.n_factors_)])
     ax.set_yticks(range(len(loadings)), [plain(name) for name in factors.variables_], fontsize=8)
     ax.set(xlabel="factor", xlim=(-0.6, factors.n_factors_ - 0.4), ylim=(len(loadings), -1))
     ax.grid(axis="y")
+    keys = [
+        ax.scatter([], [], label=f"{a:+.1f}", **_circles(np.array([a])))
+        for a in (0.8, 0.4, -0.4, -0.8)
+    ]
+    place: Any = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "handletextpad": 0}
+    ax.legend(handles=keys, title="loading", **place)
     return ax
+
+
+def _circles(loadings: np.ndarray) -> dict[str, Any]:
+    faces = np.where(loadings > 0, BLUE, "white").tolist()
+    edges = np.where(loadings > 0, BLUE, RED).tolist()
+    return {"s": 110 * loadings**2, "c": faces, "edgecolors": edges, "linestyle": "-"}
 
 
 def plot_factor_model(factors: PrincipalFactors, least: float = 0.3) -> Axes:
@@ -88,7 +130,7 @@ def plot_factor_model(factors: PrincipalFactors, least: float = 0.3) -> Axes:
     heights = (np.arange(n_factors) + 0.5) * n_variables / n_factors - 0.5
     for j, height in enumerate(heights):
         ring = {"boxstyle": "circle,pad=0.4", "facecolor": "white"}
-        ax.text(0, height, f"F{j + 1}", ha="center", va="center", bbox=ring)
+        ax.text(0, height, f"$F_{{{j + 1}}}$", ha="center", va="center", bbox=ring)
     for i, (name, loadings) in enumerate(zip(factors.variables_, factors.loadings_, strict=True)):
         box = {"boxstyle": "square,pad=0.4", "facecolor": "white"}
         ax.text(1.02, i, plain(name), va="center", bbox=box)
@@ -206,5 +248,5 @@ def plot_flaws(tables: Mapping[str, pd.DataFrame]) -> Figure:
         ax.set_yticks(range(len(protocols)), protocols)
         ax.set_ylim(len(protocols) - 0.5, -0.5)
     figure.supxlabel("holdout accuracy, as each protocol reports it", fontsize=9)
-    figure.legend(handles=axes[0, 0].lines[:2], loc="outside upper center", ncols=2)
+    figure.legend(handles=axes[0, 0].lines[:2], loc="outside upper center", ncols=2, borderpad=0.8)
     return figure

@@ -32,7 +32,9 @@ def plot_curves(
         style = (styles or {}).get(name) or series(position)
         marks: Any = {"markevery": (0.05 + 0.03 * position, 0.3), "markersize": 4, "linewidth": 1.2}
         lines += ax.plot(*_evenly(x, y), **marks | style)
-        labels.append(f"{shortened(name)}  " + ("one class" if np.isnan(area) else f"{area:.3f}"))
+        labels.append(
+            f"{shortened(name, 28)}  " + ("one class" if np.isnan(area) else f"{area:.3f}")
+        )
     if lines:
         layout: Any = {"fontsize": 8, "title_fontsize": 8, "labelspacing": 0.25, "borderaxespad": 0}
         ax.legend(lines, labels, title="AUC", loc="lower right", markerfirst=False, **layout)
@@ -87,9 +89,9 @@ def plot_roc_methods(
     return plot_curves(chosen, ax, {method: look(method) for method in chosen})
 
 
-def _panels(n_panels: int, n_columns: int, extra_height: float = 0) -> tuple[Figure, list[Axes]]:
+def _panels(n_panels: int, n_columns: int) -> tuple[Figure, list[Axes]]:
     n_rows, side = math.ceil(n_panels / n_columns), min(WIDTH / n_columns, 3.5)
-    size = (side * n_columns, side * n_rows + 0.35 + extra_height)
+    size = (side * n_columns, side * n_rows + 0.35)
     figure = plt.figure(figsize=size)
     return figure, [figure.add_subplot(n_rows, n_columns, n + 1) for n in range(n_panels)]
 
@@ -104,14 +106,33 @@ def _label_edges(axes: list[Axes], n_columns: int) -> None:
             ax.set(xlabel="", xticklabels=[])
 
 
+def _one_key(figure: Figure, axes: list[Axes]) -> None:
+    """Move the curves' names from the narrow panels to one key above them. The AUCs stay."""
+    key = {}
+    for ax in axes:
+        legend = ax.get_legend()
+        for line, text in zip(ax.lines[1:], legend.get_texts() if legend else [], strict=True):
+            name, _, area = text.get_text().rpartition("  ")
+            key[name, line.get_marker()] = line
+            text.set_text(area)
+    if key:
+        names = [name for name, _ in key]
+        width, height = figure.get_size_inches()
+        entries = [0.65 + 0.062 * len(name) for name in names]  # widths in inches
+        n_columns = len(names) if sum(entries) < width else max(int(width / max(entries)), 1)
+        figure.legend(key.values(), names, loc="outside upper center", ncols=n_columns, fontsize=8)
+        figure.set_figheight(height + 0.05 + 0.2 * math.ceil(len(names) / n_columns))
+
+
 def plot_roc_panels(result: Result, methods: Iterable[str]) -> Figure:
-    """`plot_roc` in a panel for each method."""
+    """`plot_roc` in a panel for each method, with one key to the labels."""
     methods = list(methods)
     n_columns = 2 if len(methods) == 4 else min(len(methods), 3)
     figure, axes = _panels(len(methods), n_columns)
     for method, ax in zip(methods, axes, strict=True):
         plot_roc(result, method, ax)
     _label_edges(axes, n_columns)
+    _one_key(figure, axes)
     return figure
 
 
@@ -120,21 +141,11 @@ def plot_roc_by_target(result: Result, methods: Iterable[str]) -> Figure:
     scored = {method: curves for method in methods if (curves := _curves_of(result, method))}
     targets = _most_frequent(next(iter(scored.values()), {}))
     n_columns = 2 if len(targets) in (1, 2, 4) else 3
-    figure, axes = _panels(len(targets), n_columns, extra_height=0.25)
+    figure, axes = _panels(len(targets), n_columns)
     styles = {method: look(method) for method in scored}
     for target, ax in zip(targets, axes, strict=True):
         plot_curves({method: curves[target] for method, curves in scored.items()}, ax, styles)
         ax.set_title(shortened(target))
-        legend: Any = ax.get_legend()
-        for method, text in zip(scored, legend.get_texts(), strict=True):
-            text.set_text(text.get_text().removeprefix(shortened(method)).strip())
     _label_edges(axes, n_columns)
-    if axes:
-        names = [plain(method) for method in scored]
-        figure.legend(
-            axes[0].lines[1:],
-            names,
-            loc="outside upper center",
-            ncols=min(len(names), 2 * n_columns - 2),
-        )
+    _one_key(figure, axes)
     return figure

@@ -74,8 +74,8 @@ def plot_measure_kinds() -> Axes:
         _edge(ax, root, at)
         _box(ax, at, text)
     families = [
-        (sets, "example-based:\nscore each row", "accuracy, precision,\nrecall, F"),
-        (sets, "label-based:\ncount for each label", "macro F (averaged),\nmicro F (pooled)"),
+        (sets, "example-based:\nscore each row", "accuracy, precision,\nrecall, F1"),
+        (sets, "label-based:\ncount for each label", "macro F1 (averaged),\nmicro F1 (pooled)"),
         (scores, "ranking:\njudge the order", "ranking loss, coverage,\none-error, ROC and AUC"),
     ]
     for position, (parent, family, measures) in enumerate(families):
