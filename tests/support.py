@@ -7,17 +7,21 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from thesis_lib.models.base import MultiLabelClassifier
 
-# These checks ignore the tags, and build a target that is not rows × 0/1 labels.
+# A multi-label method gives rows × labels, also for one label, and takes only 0 and 1.
 NOT_FOR_LABELS = {
     "check_classifiers_classes": "fits text classes",
-    "check_classifiers_one_label": "fits a 1-D target",
-    "check_classifiers_train": "expects a 1-D prediction",
-    "check_classifiers_regression_target": "expects the wording of a single-label classifier",
-    "check_classifier_not_supporting_multiclass": "expects the wording of a binary classifier",
-    "check_classifier_multioutput": "expects a list of two-column probabilities",
-    "check_estimator_sparse_array": "expects a 1-D prediction",
-    "check_estimator_sparse_matrix": "expects a 1-D prediction",
+    "check_classifiers_train": "expects a 1-D prediction from a Y of one column",
+    "check_estimator_sparse_array": "expects two columns of probabilities for one label",
+    "check_estimator_sparse_matrix": "expects two columns of probabilities for one label",
 }
+# These methods choose a set by their own rule.
+NOT_AT_ONE_HALF = ("HOMER", "InstanceCopy", "LabelPowerset", "Thresholded")
+# These checks write their two classes as 1 and 2.
+ONE_AND_TWO = (
+    "check_classifier_data_not_an_array",
+    "check_estimators_dtypes",
+    "check_fit2d_1feature",
+)
 
 
 def contract_checks(estimators, expected_failures=None):
@@ -29,24 +33,20 @@ def contract_checks(estimators, expected_failures=None):
 
     def failures(estimator):
         for_labels = NOT_FOR_LABELS if isinstance(estimator, MultiLabelClassifier) else {}
+        if type(estimator).__name__ in NOT_AT_ONE_HALF:
+            for_labels = for_labels | {"check_classifier_multioutput": "cuts scores at one half"}
         return for_labels | (expected_failures or {})
 
     return parametrize_with_checks(estimators, expected_failed_checks=failures)
 
 
 def run_check(estimator, check, monkeypatch):
-    """Run a common check. Its two classes, often 1 and 2, reach a multi-label fit as 0 and 1."""
-    if isinstance(estimator, MultiLabelClassifier):
+    """Run a common check. Classes written as 1 and 2 reach a multi-label fit as 0 and 1."""
+    if isinstance(estimator, MultiLabelClassifier) and check.func.__name__ in ONE_AND_TWO:
         fit = type(estimator).fit
-
-        def fit_as_labels(self, X, y):
-            if y is not None and np.asarray(y).dtype.kind in "iufO" and np.asarray(y).size:
-                values = np.asarray(y, dtype=float)
-                if np.isfinite(values).all() and (values == values.round()).all():
-                    y = (values > values.min()).astype(int).reshape(len(values), -1)
-            return fit(self, X, y)
-
-        monkeypatch.setattr(type(estimator), "fit", fit_as_labels)
+        monkeypatch.setattr(
+            type(estimator), "fit", lambda self, X, y: fit(self, X, np.asarray(y) == 2)
+        )
     check(clone(estimator))
 
 

@@ -4,11 +4,14 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from tests.support import awkward_data, contract_checks, run_check
+from thesis_lib import InputError
 from thesis_lib.models.base import MultiLabelClassifier, read_labels, seeded
-from thesis_lib.models.inputs import UNSEEN, Encoder, adapted, read_inputs, takes_raw_inputs
+from thesis_lib.models.encoding import Encoder, adapted, takes_raw_inputs
+from thesis_lib.models.inputs import UNSEEN, read_inputs
 
 
 @contract_checks([Encoder(), Encoder("standard")])
@@ -40,9 +43,48 @@ def test_sparse_columns_stay_sparse_beside_nominal_ones():
     X = pd.DataFrame(
         {"w": pd.arrays.SparseArray([0, 4, np.nan], fill_value=0.0), "c": ["a", "b", "a"]}
     )
-    encoded = Encoder("standard").fit_transform(X)
+    encoded = Encoder("range").fit_transform(X)
     assert sparse.issparse(encoded)
     assert encoded.toarray().tolist() == [[0, 0], [1, 1], [0.5, 0]]
+
+
+@pytest.mark.parametrize("scale", [None, "standard", "range"])
+@pytest.mark.parametrize("density", [0.05, 1])
+def test_sparse_and_dense_storage_give_the_same_numbers(scale, density):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(2000, 5, (200, 3)) * (rng.random((200, 3)) < density)
+    X = np.hstack([numbers, rng.random((200, 30)) < 0.03])
+    encoded = Encoder(scale).fit_transform(sparse.csc_array(X))
+    assert encoded.nnz <= np.count_nonzero(X)
+    np.testing.assert_allclose(encoded.toarray(), Encoder(scale).fit_transform(X), atol=1e-9)
+
+
+def test_a_column_far_from_zero_is_shifted_among_counts_that_are_not():
+    X = np.column_stack([3 * np.eye(20), np.arange(2000, 2020)])
+    expected = np.column_stack([np.eye(20), np.arange(20) / 19])
+    np.testing.assert_allclose(Encoder("standard").fit_transform(X), expected)
+
+
+def test_repeated_sparse_entries_are_summed_in_a_copy():
+    X = sparse.csr_matrix(([1.0, 2.0], [1, 1], [0, 2]), shape=(1, 2))
+    assert read_inputs(Encoder(), X, reset=True).data.tolist() == [3]
+    assert X.data.tolist() == [1, 2]
+
+
+def test_numbers_stored_as_objects_are_numbers():
+    X = pd.DataFrame([[1.5, "a"], [None, "b"], [2.5, "a"]], columns=["x", "c"], dtype=object)
+    assert Encoder().fit_transform(X).tolist() == [[1.5, 0], [2, 1], [2.5, 0]]
+
+
+@pytest.mark.parametrize("stored", [np.array, sparse.csr_array])
+def test_the_column_of_an_infinite_value_is_named(stored):
+    with pytest.raises(InputError, match="'x1' contains infinity"):
+        Encoder().fit(stored([[0, 1], [0, -np.inf]]))
+
+
+def test_a_learner_that_needs_an_array_is_adapted_to_sparse_inputs():
+    X = sparse.csr_array([[0, 1], [0, 2], [8, 0], [9, 0]])
+    assert adapted(GaussianNB()).fit(X, [0, 0, 1, 1]).predict(X).tolist() == [0, 0, 1, 1]
 
 
 def test_a_foreign_learner_is_adapted_to_awkward_inputs():

@@ -11,11 +11,11 @@ from .models.baseline import ConstantBaseline as ConstantBaseline
 from .models.bayes import NaiveBayes as NaiveBayes
 from .models.blend import TunedBlend as TunedBlend
 from .models.bpmll import BPMLL as BPMLL
+from .models.encoding import Encoder as Encoder
 from .models.ensembles import ChainEnsemble as ChainEnsemble
 from .models.ensembles import RAkEL as RAkEL
 from .models.forest import PredictiveClusteringForest as PredictiveClusteringForest
 from .models.homer import HOMER as HOMER
-from .models.inputs import Encoder as Encoder
 from .models.mlknn import MLkNN as MLkNN
 from .models.network import NeuralNetwork as NeuralNetwork
 from .models.rbf import RBFNetwork as RBFNetwork

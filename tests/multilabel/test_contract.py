@@ -15,6 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import thesis_lib as tl
@@ -135,6 +136,15 @@ def test_a_row_with_a_missing_label_is_left_out(method, words):
     np.testing.assert_allclose(clone(method).fit(X, gappy).predict_proba(X), expected)
 
 
+def test_pairwise_margins_are_not_read_as_class_scores(words):
+    X, Y = words
+    pairwise, plain = (
+        tl.InstanceCopy(SVC(decision_function_shape=shape), random_state=0).fit(X, Y[:, :3])
+        for shape in ("ovo", "ovr")
+    )
+    np.testing.assert_array_equal(pairwise.predict(X), plain.predict(X))
+
+
 def test_the_base_learner_can_be_tuned_in_a_search(words):
     grid = {"estimator__C": [1e-6, 1.0]}
     search = GridSearchCV(tl.HOMER(LogisticRegression(), random_state=0), grid, cv=2)
@@ -149,10 +159,11 @@ def test_the_base_learner_can_be_tuned_in_a_search(words):
         (tl.RAkEL(LinearRegression()), "estimator must be a classifier"),
         (tl.ChainEnsemble("tree"), "estimator must be a classifier"),
         (tl.LabelPowerset(seen_more_than=-1), "seen_more_than must be"),
-        (tl.InstanceCopy(rule="best"), "rule='best' is unknown"),
+        (tl.InstanceCopy(rule="best"), "rule must be one of"),
+        (tl.InstanceCopy(cv=1), "cv must be"),
         (tl.HOMER(k=1), "k must be"),
         (tl.HOMER(partition="even"), "partition must be one of"),
-        (tl.RAkEL(n_estimators=1), "n_estimators must be a whole number of at least 2"),
+        (tl.RAkEL(n_estimators=1), "n_estimators must be a whole number, at least 2"),
         (tl.ChainEnsemble(n_estimators=0), "n_estimators must be"),
         (tl.MLkNN(2.5), "n_neighbors must be"),
         (tl.MLkNN(smoothing=0), "smoothing must be"),

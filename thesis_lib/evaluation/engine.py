@@ -17,7 +17,8 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..models.base import seeded
 from ..models.each_target import EachTarget
-from ..models.inputs import adapted, compact
+from ..models.encoding import adapted
+from ..models.inputs import compact
 from . import cache as fit_cache
 from .fitting import Fit, Job
 from .methods import find

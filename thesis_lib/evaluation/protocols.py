@@ -19,7 +19,8 @@ from ..data.dataset import Dataset
 from ..data.preparation import PARTS, group_numbers, three_way_partition
 from ..errors import InputError
 from ..models.base import seeded
-from ..models.inputs import adapted, take_rows
+from ..models.encoding import adapted
+from ..models.inputs import take_rows
 from ..models.threads import one_thread
 from .engine import compare
 from .measures import score

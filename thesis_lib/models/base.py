@@ -1,4 +1,4 @@
-"""What the multi-label estimators share, and the one layout of labels and scores.
+"""How estimators read their targets, and the one layout of labels and scores.
 
 Labels ``Y`` are rows × labels, each 0 or 1, as a DataFrame, an array or a sparse matrix.
 ``predict`` returns an integer array of that shape, and ``predict_proba`` a float array of that
@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils.multiclass import check_classification_targets
 
+from ..errors import InputError
 from .inputs import TakesRawInputs, compact, dense, take_rows
 
 
@@ -21,8 +23,8 @@ class MultiLabelClassifier(TakesRawInputs, ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_labels,)
-        The labels' positions, as in scikit-learn's own multi-label classifiers.
+    classes_ : ndarray of shape (n_labels, 2)
+        The values 0 and 1, for each label.
     label_names_ : list of str
         The columns of ``Y``, or y0, y1 and so on.
     """
@@ -40,40 +42,77 @@ class MultiLabelClassifier(TakesRawInputs, ClassifierMixin, BaseEstimator):
         return tags
 
 
+def require_targets(estimator: Any, y: Any) -> None:
+    """Refuse to fit without targets, in scikit-learn's words."""
+    if y is None:
+        name = type(estimator).__name__
+        raise InputError(f"{name} requires y to be passed, but the target y is None.")
+
+
+def label_classes(n_labels: int) -> np.ndarray:
+    """``classes_`` for 0/1 labels. Given positions, scorers would take two labels for one."""
+    return np.tile([0, 1], (n_labels, 1))
+
+
+def read_classes(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes of a single target ``y``, and each row's position among them."""
+    require_targets(estimator, y)
+    y = column_or_1d(y, warn=not isinstance(y, pd.DataFrame))  # Dataset.Y is always a frame
+    check_consistent_length(X, y)
+    if pd.isna(y).any():
+        name = type(estimator).__name__
+        raise InputError(f"{name} needs a class for each row, but y contains NaN. Drop those rows.")
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    return classes, codes
+
+
 def read_labels(estimator: Any, X: Any, Y: Any) -> tuple[Any, np.ndarray]:
     """Check ``Y``, and return ``X`` and an int8 ``Y`` without the rows that lack a label.
 
     ``X`` is a DataFrame, an array or a CSR matrix. Sets ``classes_`` and ``label_names_``.
     """
+    require_targets(estimator, Y)
     name = type(estimator).__name__
-    if Y is None:
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    advice = "For ordinal targets, Dataset.as_labels(cut) gives the 0/1 view."
+    advice = "For ordinal or continuous targets, Dataset.as_labels(cut) gives the 0/1 view."
     try:
         values = Y.astype(float) if isinstance(Y, pd.DataFrame) else Y
         values = np.asarray(dense(compact(values)), dtype=float)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} needs 0/1 labels in Y: {error}. {advice}") from None
-    if values.ndim != 2 or values.shape[1] == 0:
-        raise ValueError(f"{name} needs Y as rows × labels, not of shape {values.shape}.")
-    check_consistent_length(X, values)
+        raise InputError(f"{name} needs 0/1 labels in Y: {error}. {advice}") from None
     missing = np.isnan(values)
     other = values[(values != 0) & (values != 1) & ~missing]
     if other.size:
-        raise ValueError(f"{name} needs 0/1 labels in Y, but found {other[0]:g}. {advice}")
+        raise InputError(
+            f"{name} needs 0/1 labels in Y, but found {other[0]:g}. "
+            f"Only binary classification is supported. {advice}"
+        )
+    if values.ndim != 2 or values.shape[1] == 0:
+        raise InputError(
+            f"{name} needs Y as rows × labels, not of shape {values.shape}. "
+            "Pass the classes of one label as a column."
+        )
+    check_consistent_length(X, values)
     complete = ~missing.any(axis=1)
     if not complete.any():
-        raise ValueError(f"{name} needs a row whose labels are all known, but Y has none.")
-    estimator.classes_ = np.arange(values.shape[1])
-    numbered = [f"y{j}" for j in estimator.classes_]
+        raise InputError(f"{name} needs a row whose labels are all known, but Y has none.")
+    estimator.classes_ = label_classes(values.shape[1])
+    numbered = [f"y{j}" for j in range(values.shape[1])]
     estimator.label_names_ = [str(label) for label in getattr(Y, "columns", numbered)]
     if not complete.all():
         X, values = take_rows(X, complete), values[complete]
     return X, values.astype(np.int8)
 
 
+def takes_several_targets(estimator: Any) -> bool:
+    """Whether the tags of ``estimator`` promise that it fits a ``y`` of several columns."""
+    tags = get_tags(estimator)
+    multi_label = tags.classifier_tags is not None and tags.classifier_tags.multi_label
+    return multi_label or tags.target_tags.multi_output
+
+
 def seeded(estimator: Any, rng: np.random.RandomState | int) -> Any:
-    """A clone of ``estimator`` in which each unset ``random_state`` is ``rng``, or drawn from it."""
+    """A clone of ``estimator`` in which an unset ``random_state`` is ``rng``, or drawn from it."""
     unset = [
         key
         for key, value in estimator.get_params().items()

@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.metaestimators import available_if
 
-from .base import read_labels
+from ..errors import InputError
+from .base import read_classes, read_labels, require_targets
 from .inputs import TakesRawInputs, dense, read_inputs
 from .set_measures import named_measure
 
 MOST_NUMBERED_CLASSES = 20
+
+
+def _has_shares(model: Any) -> bool:
+    return getattr(model, "shares_", True) is not None
 
 
 class ConstantBaseline(TakesRawInputs, ClassifierMixin, BaseEstimator):
@@ -31,7 +36,8 @@ class ConstantBaseline(TakesRawInputs, ClassifierMixin, BaseEstimator):
     ----------
     answer_ : ndarray of shape (n_targets,), or a scalar after a 1-D ``y``
     shares_ : ndarray or None
-        How often each label, or each of ``classes_``, occurs. None for several other targets.
+        How often each label, or each of ``classes_``, occurs. None for a quantity or for several
+        targets that are not 0/1; there is then no ``predict_proba``.
 
     Examples
     --------
@@ -52,20 +58,20 @@ class ConstantBaseline(TakesRawInputs, ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the answer from ``y``: 0/1 labels, several targets or one class a row."""
-        if y is None:
-            raise ValueError("ConstantBaseline requires y to be passed, but the target y is None.")
+        require_targets(self, y)
         X = read_inputs(self, X, reset=True)
         check_consistent_length(X, y)
         y = y if isinstance(y, pd.DataFrame) else np.asarray(dense(y))
         table = pd.DataFrame(y).infer_objects()
-        self.shares_: np.ndarray | None = None
+        self.shares_: Any = None
         if y.ndim == 1:
-            check_classification_targets(y)
-            self.classes_, counts = np.unique(y, return_counts=True)
-            self.answer_, self.shares_ = self.classes_[counts.argmax()], counts / counts.sum()
+            self.answer_ = self._commonest_class(X, y)
         elif (table.isin([0, 1]) | table.isna()).to_numpy().all():
             labels = read_labels(self, X, y)[1]
             self.answer_, self.shares_ = _best_set(labels, self.measure), labels.mean(axis=0)
+        elif table.shape[1] == 1 and not is_quantity(table.iloc[:, 0]) and table.count().any():
+            known = table.dropna()
+            self.answer_ = np.array([self._commonest_class(known, known)])
         else:
             self.answer_ = pd.Series([_typical(column) for _, column in table.items()]).to_numpy()
         return self
@@ -75,12 +81,16 @@ class ConstantBaseline(TakesRawInputs, ClassifierMixin, BaseEstimator):
         n_rows = read_inputs(self, X, reset=False).shape[0]
         return np.repeat([self.answer_], n_rows, axis=0)
 
+    @available_if(_has_shares)
     def predict_proba(self, X: Any) -> np.ndarray:
         """The training share of each label or class, once for each row."""
         n_rows = read_inputs(self, X, reset=False).shape[0]
-        if self.shares_ is None:
-            raise ValueError("Probabilities need 0/1 labels or one target, not several targets.")
         return np.repeat([self.shares_], n_rows, axis=0)
+
+    def _commonest_class(self, X: Any, y: Any) -> Any:
+        self.classes_, codes = read_classes(self, X, y)
+        self.shares_ = np.bincount(codes) / len(codes)
+        return self.classes_[self.shares_.argmax()]
 
 
 def _best_set(labels: np.ndarray, name: str) -> np.ndarray:
@@ -108,7 +118,7 @@ def _best_set(labels: np.ndarray, name: str) -> np.ndarray:
 def _typical(column: pd.Series) -> Any:
     known = column.dropna()
     if known.empty:
-        raise ValueError(f"Target {column.name!r} has no known value to learn from.")
+        raise InputError(f"Target {column.name!r} has no known value to learn from.")
     return known.mean() if is_quantity(known) else known.mode().iloc[0]
 
 

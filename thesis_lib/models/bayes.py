@@ -5,11 +5,17 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.sparsefuncs import min_max_axis
 
-from ..errors import InputError
-from .inputs import Matrix, TakesRawInputs, dense, read_inputs
-from .network_setup import read_classes
+from .base import read_classes
+from .inputs import (
+    Matrix,
+    TakesRawInputs,
+    column_extremes,
+    count_nonzero_and_ones,
+    dense,
+    read_inputs,
+)
+from .parameters import check_positive
 
 
 class NaiveBayes(TakesRawInputs, ClassifierMixin, BaseEstimator):
@@ -55,8 +61,7 @@ class NaiveBayes(TakesRawInputs, ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Count the classes, and describe each input within each class."""
-        if not self.alpha > 0:
-            raise InputError(f"alpha must be above 0, not {self.alpha!r}.")
+        check_positive("alpha", self.alpha)
         X = _by_column(read_inputs(self, X, reset=True))
         self.classes_, codes = read_classes(self, X, y)
         self.class_prior_ = self._smoothed(np.bincount(codes))
@@ -153,13 +158,8 @@ def _known_codes(X: Matrix, j: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _column_kinds(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """For each column, whether its known values vary, and whether all are 0 or 1."""
-    if sparse.issparse(X):
-        low, high = min_max_axis(X, 0, ignore_nan=True)
-    else:
-        low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-    values, _ = _without_gaps(X)
-    others = (values != 0).sum(axis=0) - (values == 1).sum(axis=0)
-    return high > low, np.asarray(others).ravel() == 0
+    low, high = column_extremes(X)
+    return high > low, np.equal(*count_nonzero_and_ones(_without_gaps(X)[0]))
 
 
 def _without_gaps(X: Matrix) -> tuple[Matrix, Matrix]:

@@ -11,8 +11,9 @@ from sklearn.utils import check_random_state, gen_batches
 from .base import MultiLabelClassifier, read_labels
 from .calibration import LabelCalibrator, SetCalibrator, SetDistribution
 from .decisions import best_expected_sets, label_thresholds
+from .encoding import inner_encoder
 from .forest import PredictiveClusteringForest
-from .inputs import Matrix, checked_inputs, inner_encoder
+from .inputs import Matrix, checked_inputs
 from .kernel_ridge import BATCH_ROWS, KernelRidge, Ranks, some_rows
 from .set_measures import named_measure
 

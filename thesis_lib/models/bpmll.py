@@ -11,13 +11,11 @@ from torch import Tensor
 
 from .backprop import Layers, Part, Rows, train
 from .base import MultiLabelClassifier, read_labels
+from .encoding import encode, learn_encoding
 from .inputs import Matrix, read_inputs
 from .network_setup import (
-    check_number,
     check_size,
     check_training,
-    encode,
-    learn_encoding,
     noise_scale,
 )
 
@@ -131,7 +129,6 @@ class BPMLL(MultiLabelClassifier):
         """Train the network, then the threshold function on its training outputs."""
         check_training(self.penalty, self.max_iter, self.tol)
         if self.hidden_units is not None:
-            check_number("hidden_units", self.hidden_units, 1, whole=True)
             check_size("hidden_units", self.hidden_units)
         if not isinstance(X, pd.DataFrame):
             X = read_inputs(self, X, reset=True)

@@ -11,6 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit
 from sklearn.linear_model import LogisticRegression
 
+from .transforms import number_label_sets
+
 MOST_SETS = 500
 SEEN_SHARE = 0.5
 
@@ -107,15 +109,10 @@ class SetCalibrator:
 
     def fit(self, log_odds: np.ndarray, Y: np.ndarray, rows: np.ndarray) -> Self:
         """Learn from the labels' ``log_odds`` for the ``rows`` of ``Y``."""
-        _, first, which, counts = np.unique(
-            np.packbits(Y, axis=1),
-            axis=0,
-            return_index=True,
-            return_inverse=True,
-            return_counts=True,
-        )
+        sets, which = number_label_sets(Y)
+        counts = np.bincount(which)
         order = np.argsort(-counts, kind="stable")
-        self.sets_, self.counts_ = Y[first[order[:MOST_SETS]]], counts[order[:MOST_SETS]]
+        self.sets_, self.counts_ = sets[order[:MOST_SETS]], counts[order[:MOST_SETS]]
         self.rarities_ = self.sets_ @ logit(_frequencies(Y))
 
         # A row must not count as a sighting of its own set: if it is the only one, it is "another".

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
-from .inputs import TakesRawInputs, adapted, take_rows
+from .encoding import adapted
+from .inputs import TakesRawInputs, take_rows
 
 
 class EachTarget(TakesRawInputs, BaseEstimator):

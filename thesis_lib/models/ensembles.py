@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .base import seeded
 from .members import MemberEnsemble, class_scores, fit_member, gives_probabilities
-from .network_setup import check_number
+from .parameters import check_count
 from .transforms import LabelPowerset
 
 
@@ -69,13 +69,13 @@ class RAkEL(MemberEnsemble):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Draw the sets, and fit label powerset on each."""
-        check_number("k", self.k, 1, whole=True)
+        check_count("k", self.k)
         learner, X, Y = self._read_training(self._learner(), X, Y)
         member = LabelPowerset(learner)
         rng = check_random_state(self.random_state)
         q = Y.shape[1]
         size, wanted = min(self.k, q), 2 * q if self.n_estimators is None else self.n_estimators
-        check_number("n_estimators", wanted, math.ceil(q / size), whole=True)
+        check_count("n_estimators", wanted, math.ceil(q / size))
         self.subsets_ = draw_subsets(q, size, min(wanted, math.comb(q, size)), rng)
         self.estimators_ = [seeded(member, rng).fit(X, Y[:, subset]) for subset in self.subsets_]
         return self
@@ -131,7 +131,7 @@ class ChainEnsemble(MemberEnsemble):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Fit each chain on its own sample of the rows, in its own order of the labels."""
-        check_number("n_estimators", self.n_estimators, 1, whole=True)
+        check_count("n_estimators", self.n_estimators)
         learner, X, Y = self._read_training(self._learner(), X, Y)
         rng = check_random_state(self.random_state)
         self.orders_ = np.array([rng.permutation(Y.shape[1]) for _ in range(self.n_estimators)])

@@ -11,7 +11,7 @@ from .base import MultiLabelClassifier, seeded
 from .inputs import take_rows
 from .label_tree import build_label_tree, inner_nodes, labels_beneath
 from .members import MemberEnsemble, gives_probabilities
-from .network_setup import check_number
+from .parameters import check_count
 from .transforms import BinaryRelevance
 
 
@@ -78,7 +78,7 @@ class HOMER(MemberEnsemble):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Build the label tree, then fit a classifier at each inner node."""
-        check_number("k", self.k, 2, whole=True)
+        check_count("k", self.k, 2)
         learner, X, Y = self._read_training(self._learner(), X, Y)
         if not isinstance(learner, MultiLabelClassifier):
             learner = BinaryRelevance(learner)

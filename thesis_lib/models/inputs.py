@@ -3,20 +3,19 @@
 ``X`` may be a DataFrame, an array or a SciPy sparse matrix. In a DataFrame, categorical and text
 columns are nominal. `read_inputs` turns any of these into one matrix of floats, in which a nominal
 value is the position of its category, a missing value is NaN and an unseen category is `UNSEEN`.
-Sparse inputs stay sparse. `Encoder` goes one step further, to numbers that any learner can use.
+Sparse inputs stay sparse.
 """
 
-from typing import Any, Literal, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array
-from sklearn.utils.sparsefuncs import inplace_column_scale, mean_variance_axis, min_max_axis
+from sklearn.utils.sparsefuncs import min_max_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..errors import InputError
 
 Matrix = Any  # a 2-D float array or a CSR matrix
 UNSEEN = -1
@@ -48,11 +47,12 @@ def _categories(frame: pd.DataFrame) -> list[pd.Index | None]:
     found: list[pd.Index | None] = []
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "mM":
-            raise ValueError(
+            raise InputError(
                 f"Column {frame.columns[position]!r} holds dates or durations. "
                 "Turn it into numbers, or leave it out."
             )
-        nominal = _is_nominal(dtype)
+        # Numbers that are merely stored as objects, as after a transpose, are still numbers.
+        nominal = _is_nominal(dtype) and _is_nominal(frame.iloc[:, position].infer_objects().dtype)
         found.append(pd.Categorical(frame.iloc[:, position]).categories if nominal else None)
     return found
 
@@ -62,7 +62,7 @@ def _numbers(column: pd.Series, categories: pd.Index | None) -> np.ndarray:
         try:
             return column.to_numpy(dtype=float, na_value=np.nan)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"Column {column.name!r} held numbers in training: {error}") from None
+            raise InputError(f"Column {column.name!r} held numbers in training: {error}") from None
     values = pd.Categorical(column)
     # The code of a missing value is -1, which picks the NaN at the end.
     return np.append(categories.get_indexer(values.categories), np.nan)[values.codes]
@@ -99,26 +99,63 @@ def read_inputs(estimator: Any, X: Any, *, reset: bool) -> Matrix:
     """
     if not reset:
         check_is_fitted(estimator)
-    if isinstance(X, pd.DataFrame):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        if reset:
-            estimator.categories_ = _categories(X)
-        X = _frame_matrix(X, estimator.categories_)
-        return check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan")
-    if not reset and any(levels is not None for levels in estimator.categories_):
-        names = getattr(estimator, "feature_names_in_", None)
-        return read_inputs(estimator, pd.DataFrame(X, columns=names), reset=False)
-    X = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        accept_sparse="csr",
-        dtype=np.float64,
-        ensure_all_finite="allow-nan",
-    )
+        if has_nominal(estimator) and not isinstance(X, pd.DataFrame):
+            X = as_frame(estimator, X)
+    is_frame = isinstance(X, pd.DataFrame)
+    options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+    X = validate_data(estimator, X, reset=reset, skip_check_array=is_frame, **options)
     if reset:
-        estimator.categories_ = [None] * X.shape[1]
-    return sparse.csr_matrix(X) if sparse.issparse(X) else X
+        estimator.categories_ = _categories(X) if is_frame else [None] * X.shape[1]
+    if is_frame:
+        X = check_array(_frame_matrix(X, estimator.categories_), **options)
+    if sparse.issparse(X):
+        X = _canonical(X)
+    _refuse_infinity(estimator, X)
+    return X
+
+
+def checked_inputs(estimator: Any, X: Any, *, reset: bool) -> Any:
+    """What `read_inputs` returns, or ``X`` itself where a matrix would lose its categories.
+
+    This is for an estimator that passes its inputs on, to an `Encoder` for one.
+    """
+    matrix = read_inputs(estimator, X, reset=reset)
+    return X if has_nominal(estimator) else matrix
+
+
+def has_nominal(estimator: Any) -> bool:
+    """Whether any input that ``estimator`` was fitted on is nominal."""
+    return any(levels is not None for levels in estimator.categories_)
+
+
+def as_frame(estimator: Any, X: Any) -> pd.DataFrame:
+    """``X`` under the names of the columns that ``estimator`` was fitted on."""
+    frame = pd.DataFrame(dense(X))
+    if frame.shape[1] != estimator.n_features_in_:
+        raise InputError(
+            f"X has {frame.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+    return frame.set_axis(getattr(estimator, "feature_names_in_", frame.columns), axis=1)
+
+
+def _canonical(X: Any) -> sparse.csr_matrix:
+    """``X`` with one entry for a cell. SciPy reads repeated entries as their sum."""
+    X = sparse.csr_matrix(X)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def _refuse_infinity(estimator: Any, X: Matrix) -> None:
+    infinite = np.isinf(X.data if sparse.issparse(X) else X)
+    if infinite.any():
+        columns = X.indices[infinite] if sparse.issparse(X) else infinite.nonzero()[1]
+        raise InputError(
+            f"Column {input_names(estimator)[columns[0]]!r} contains infinity. "
+            "Replace it with a number, or with NaN for a missing value."
+        )
 
 
 def compact(X: Any) -> Any:
@@ -141,153 +178,23 @@ def dense(X: Matrix) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def column_extremes(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's lowest and highest known value."""
+    if sparse.issparse(X):
+        return min_max_axis(X, 0, ignore_nan=True)
+    return np.fmin.reduce(X), np.fmax.reduce(X)
+
+
+def count_nonzero_and_ones(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, how many values are not 0, and how many are 1: the same if it is 0/1."""
+    if not sparse.issparse(X):
+        return (X != 0).sum(axis=0), (X == 1).sum(axis=0)
+    X = X.tocsr()
+    nonzero, ones = X.indices[X.data != 0], X.indices[X.data == 1]
+    return np.bincount(nonzero, minlength=X.shape[1]), np.bincount(ones, minlength=X.shape[1])
+
+
 def input_names(estimator: Any) -> np.ndarray:
     """The names of a fitted estimator's input columns: their own, or x0, x1 and so on."""
     numbered = [f"x{j}" for j in range(estimator.n_features_in_)]
     return np.asarray(getattr(estimator, "feature_names_in_", numbered), dtype=object)
-
-
-class Encoder(TakesRawInputs, TransformerMixin, BaseEstimator):
-    """Turn inputs as loaded into plain numbers, with everything learned from the training rows.
-
-    A nominal column becomes one indicator for each value seen in training, or a single indicator
-    if there are two. A missing value becomes the training mean of its column, and an unseen
-    category counts as missing. Numeric columns keep their order, and the indicators follow them.
-
-    Parameters
-    ----------
-    scale : {None, "standard", "range"}
-        Give numeric columns mean 0 and variance 1, or map their training range to [0, 1].
-        Indicators and other 0/1 columns stay 0/1. Sparse input stays sparse: under either choice
-        its columns are divided by their range and not shifted.
-
-    Examples
-    --------
-    >>> X = pd.DataFrame({"age": [10, None, 30], "sex": pd.Categorical(["f", "m", "f"])})
-    >>> Encoder(scale="range").fit_transform(X).tolist()
-    [[0.0, 0.0], [0.5, 1.0], [1.0, 0.0]]
-    """
-
-    def __init__(self, scale: Literal["standard", "range"] | None = None) -> None:
-        self.scale = scale
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the categories, the means and the scale."""
-        self.fit_transform(X)
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
-        """Learn from ``X`` and encode it."""
-        if self.scale not in (None, "standard", "range"):
-            raise ValueError(f"scale must be None, 'standard' or 'range', not {self.scale!r}.")
-        X = read_inputs(self, X, reset=True)
-        self.numeric_ = np.flatnonzero([levels is None for levels in self.categories_])
-        self.seen_ = {
-            j: np.unique(codes[codes >= 0])
-            for j, levels in enumerate(self.categories_)
-            if levels is not None
-            for codes in [dense(X[:, [j]])]
-        }
-        X = self._expand(X)
-        self.means_ = _known_means(X)
-        X = self._fill(X)
-        self.shift_, self.spread_ = self._learn_scale(X)
-        return self._rescale(X)
-
-    def transform(self, X: Any) -> Matrix:
-        """Encode ``X``: an array, or a CSR matrix if ``X`` was sparse in training and is now."""
-        X = self._fill(self._expand(read_inputs(self, X, reset=False)))
-        return self._rescale(dense(X) if self.shift_.any() else X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The numeric columns' names, then ``name=value`` for each indicator."""
-        check_is_fitted(self)
-        names = input_names(self) if input_features is None else np.asarray(input_features)
-        indicators = [
-            f"{names[j]}={levels[int(code)]}"
-            for j, levels in enumerate(self.categories_)
-            if levels is not None
-            for code in _indicated(self.seen_[j])
-        ]
-        return np.asarray([*names[self.numeric_], *indicators], dtype=object)
-
-    def _expand(self, X: Matrix) -> Matrix:
-        """A copy of ``X`` with indicators in place of codes; they are NaN for an unknown value."""
-        if not self.seen_:
-            return X.copy()
-        blocks = [X[:, self.numeric_]]
-        for j, seen in self.seen_.items():
-            codes = dense(X[:, [j]])
-            blocks.append(np.where(np.isin(codes, seen), codes == _indicated(seen), np.nan))
-        return sparse.hstack(blocks, format="csr") if sparse.issparse(X) else np.hstack(blocks)
-
-    def _fill(self, X: Matrix) -> Matrix:
-        if sparse.issparse(X):
-            np.copyto(X.data, self.means_[X.indices], where=np.isnan(X.data))
-        else:
-            np.copyto(X, self.means_, where=np.isnan(X))
-        return X
-
-    def _learn_scale(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        shift, spread = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        n = len(self.numeric_)
-        if self.scale is None or n == 0:
-            return shift, spread
-        numbers = X[:, :n]
-        low, high = min_max_axis(numbers, 0) if sparse.issparse(X) else _extremes(numbers)
-        if sparse.issparse(X):
-            spread[:n] = high - low
-        elif self.scale == "range":
-            shift[:n], spread[:n] = low, high - low
-        else:
-            # Standardising a rare 0/1 column would make its few ones outweigh everything else.
-            measured = ((numbers != 0) & (numbers != 1)).any(axis=0)
-            shift[:n] = np.where(measured, self.means_[:n], 0)
-            spread[:n] = np.where(measured, numbers.std(axis=0), 1)
-        spread[:n][high == low] = 1
-        return shift, spread
-
-    def _rescale(self, X: Matrix) -> Matrix:
-        if sparse.issparse(X):
-            inplace_column_scale(X, 1 / self.spread_)
-        elif self.scale is not None:
-            X -= self.shift_
-            X /= self.spread_
-        return X
-
-
-def _indicated(seen: np.ndarray) -> np.ndarray:
-    """The codes that get an indicator: of two, the second says it all."""
-    return seen[1:] if len(seen) == 2 else seen
-
-
-def _extremes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return X.min(axis=0), X.max(axis=0)
-
-
-def _known_means(X: Matrix) -> np.ndarray:
-    """Each column's mean over its known values, or 0 if it has none."""
-    if sparse.issparse(X):
-        return np.nan_to_num(mean_variance_axis(X, axis=0)[0])
-    known = ~np.isnan(X)
-    return X.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-
-
-def takes_raw_inputs(estimator: Any) -> bool:
-    """Whether ``estimator`` must see the inputs as loaded, names and categories included.
-
-    Our estimators do, and so does a `ColumnTransformer`. A pipeline or a parameter search is
-    judged by what it passes the inputs to.
-    """
-    if isinstance(estimator, Pipeline):
-        return takes_raw_inputs(estimator[0])
-    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
-        return takes_raw_inputs(estimator.estimator)
-    return isinstance(estimator, TakesRawInputs | ColumnTransformer)
-
-
-def adapted(estimator: Any) -> Any:
-    """``estimator``, with an `Encoder` in front of it unless it takes raw inputs."""
-    if takes_raw_inputs(estimator):
-        return estimator
-    return Pipeline([("encode", Encoder()), ("model", estimator)])

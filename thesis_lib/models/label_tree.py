@@ -15,6 +15,7 @@ from sklearn.utils import check_array, check_random_state
 
 from ..errors import InputError
 from .inputs import Matrix, dense
+from .parameters import check_choice
 
 LabelTree = list[Any]
 MAX_PASSES = 20
@@ -88,8 +89,7 @@ def build_label_tree(Y: np.ndarray, k: int, partition: str, rng: Any) -> LabelTr
     A label is the point given by its column of ``Y``. If one group takes every label, as happens
     when their columns are equal, they are dealt out at random instead.
     """
-    if partition not in PARTITIONERS:
-        raise InputError(f"partition must be one of {list(PARTITIONERS)}, not {partition!r}.")
+    check_choice("partition", partition, PARTITIONERS)
     points = sparse.csr_matrix(Y.T, dtype=float)
     root: LabelTree = list(range(Y.shape[1]))
     unsplit = [root]

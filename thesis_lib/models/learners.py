@@ -15,9 +15,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from ..errors import InputError
 from .bayes import NaiveBayes
-from .inputs import Encoder, Matrix, dense
+from .encoding import Scale, inner_encoder
+from .inputs import Matrix, dense
+from .parameters import check_choice
 
 LEARNER_NAMES = ("kNN", "naive Bayes", "tree", "network")
 
@@ -30,18 +31,17 @@ def thesis_learner(name: str, random_state: int | None = None) -> Any:
     - "tree": CART with the Gini index. It splits no node of under ten rows, and is not pruned.
     - "network": `NeuralNetwork` with its defaults, which follow the thesis.
     """
+    check_choice("name", name, LEARNER_NAMES)
     if name == "kNN":
-        return _after(Encoder("standard"), KNeighborsClassifier(5, algorithm="brute"))
+        return _encoded("standard", KNeighborsClassifier(5, algorithm="brute"))
     if name == "naive Bayes":
         return NaiveBayes()
     if name == "tree":
         cart = DecisionTreeClassifier(min_samples_split=10, random_state=random_state)
-        return _after(Encoder(), cart)
-    if name == "network":
-        from .network import NeuralNetwork  # torch is loaded only for those who ask for a network
+        return _encoded(None, cart)
+    from .network import NeuralNetwork  # torch is loaded only for those who ask for a network
 
-        return NeuralNetwork(random_state=random_state)
-    raise InputError(f"name must be one of {LEARNER_NAMES}, not {name!r}.")
+    return NeuralNetwork(random_state=random_state)
 
 
 def thesis_learners(random_state: int | None = None) -> dict[str, Any]:
@@ -55,7 +55,8 @@ def multinomial_bayes() -> Pipeline:
     An answer of 6 is six draws of that question, so only a row's proportions and total matter.
     A nominal value is one draw. A column with negative values is shifted to start at zero.
     """
-    return Pipeline([("encode", Encoder()), ("counts", _AsCounts()), ("model", MultinomialNB())])
+    steps = [("encode", inner_encoder()), ("counts", _AsCounts()), ("model", MultinomialNB())]
+    return Pipeline(steps)
 
 
 def lasso_logistic(two_classes: bool = False) -> Pipeline:
@@ -66,11 +67,11 @@ def lasso_logistic(two_classes: bool = False) -> Pipeline:
     and the quickest. Several classes get one model each, unless ``two_classes`` says there are two.
     """
     model = LogisticRegression(l1_ratio=1, solver="liblinear", tol=0.01, max_iter=1000)
-    return _after(Encoder("standard"), model if two_classes else OneVsRestClassifier(model))
+    return _encoded("standard", model if two_classes else OneVsRestClassifier(model))
 
 
-def _after(encoder: Encoder, model: Any) -> Pipeline:
-    return Pipeline([("encode", encoder), ("model", model)])
+def _encoded(scale: Scale, model: Any) -> Pipeline:
+    return Pipeline([("encode", inner_encoder(scale)), ("model", model)])
 
 
 class _AsCounts(TransformerMixin, BaseEstimator):

@@ -16,7 +16,8 @@ from sklearn.utils import get_tags
 
 from ..errors import InputError
 from .base import MultiLabelClassifier, read_labels, seeded
-from .inputs import Encoder, TakesRawInputs, adapted, dense, read_inputs
+from .encoding import Encoder, adapted
+from .inputs import TakesRawInputs, as_frame, has_nominal, read_inputs
 from .learners import lasso_logistic
 
 
@@ -48,15 +49,16 @@ class MemberEnsemble(MultiLabelClassifier):
         self.encoder_, learner = _split_encoder(adapted(learner))
         if self.encoder_ is None and self._always_encodes:
             self.encoder_ = Encoder()
-        self._takes_sparse = self.encoder_ is None or get_tags(learner).input_tags.sparse
+        if self.encoder_ is not None:
+            self.encoder_.keep_sparse &= get_tags(learner).input_tags.sparse
+            self.encoder_.set_output(transform="default")
         # A learner may pick columns by name. Ours never do, and sparse frames are slow to slice.
         can_skip_names = sparse.issparse(matrix) and isinstance(learner, TakesRawInputs)
         self._keeps_frame = has_nominal(self) or (
             isinstance(X, pd.DataFrame) and self.encoder_ is None and not can_skip_names
         )
         X, Y = read_labels(self, X if self._keeps_frame else matrix, Y)
-        X = X if self.encoder_ is None else self.encoder_.fit_transform(X)
-        return learner, X if self._takes_sparse else dense(X), Y
+        return learner, X if self.encoder_ is None else self.encoder_.fit_transform(X), Y
 
     def _read(self, X: Any) -> Any:
         """New inputs in the form in which the members saw the training inputs."""
@@ -64,14 +66,8 @@ class MemberEnsemble(MultiLabelClassifier):
         if not self._keeps_frame:
             X = matrix
         elif not isinstance(X, pd.DataFrame):
-            X = pd.DataFrame(dense(X), columns=getattr(self, "feature_names_in_", None))
-        X = X if self.encoder_ is None else self.encoder_.transform(X)
-        return X if self._takes_sparse else dense(X)
-
-
-def has_nominal(estimator: TakesRawInputs) -> bool:
-    """Whether any input that ``estimator`` was fitted on is nominal."""
-    return any(levels is not None for levels in estimator.categories_)
+            X = as_frame(self, X)
+        return X if self.encoder_ is None else self.encoder_.transform(X)
 
 
 def _split_encoder(learner: Any) -> tuple[Encoder | None, Any]:
@@ -95,12 +91,14 @@ def fit_member(learner: Any, X: Any, y: np.ndarray, rng: np.random.RandomState) 
     if (y == y[0]).all():
         return DummyClassifier().fit(None, y)
     member = seeded(learner, rng)
-    too_many = [
-        key
-        for key, value in member.get_params().items()
-        if key.split("__")[-1] == "n_neighbors" and value > len(y)
-    ]
-    return member.set_params(**dict.fromkeys(too_many, len(y))).fit(X, y)
+    changes: dict[str, Any] = {}
+    for key, value in member.get_params().items():
+        name = key.split("__")[-1]
+        if name == "n_neighbors" and value > len(y):
+            changes[key] = len(y)
+        elif name == "decision_function_shape":
+            changes[key] = "ovr"  # `class_scores` needs a column for each class, not each pair
+    return member.set_params(**changes).fit(X, y)
 
 
 def class_scores(member: Any, X: Any, n_classes: int) -> np.ndarray:

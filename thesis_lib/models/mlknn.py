@@ -8,9 +8,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from ..errors import InputError
 from .base import MultiLabelClassifier, read_labels
-from .inputs import Encoder, Matrix, read_inputs
-from .members import has_nominal
-from .network_setup import check_number
+from .encoding import inner_encoder
+from .inputs import Matrix, checked_inputs
+from .parameters import check_count, check_positive
 
 
 class MLkNN(MultiLabelClassifier):
@@ -47,20 +47,19 @@ class MLkNN(MultiLabelClassifier):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Find each training row's neighbours, and tabulate their counts."""
-        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
-        if not self.smoothing > 0:
-            raise InputError(f"smoothing must be above 0, not {self.smoothing!r}.")
-        X, Y = read_labels(self, self._checked(X, reset=True), Y)
+        check_count("n_neighbors", self.n_neighbors)
+        check_positive("smoothing", self.smoothing)
+        X, Y = read_labels(self, checked_inputs(self, X, reset=True), Y)
         (n, q), s = Y.shape, self.smoothing
         if n < 2:
             raise InputError("MLkNN needs at least 2 rows to find neighbours, but got 1 sample.")
         k = min(self.n_neighbors, n - 1)
-        self.encoder_ = Encoder(scale="range")
+        self.encoder_ = inner_encoder("range")
         points = self._weighted(self.encoder_.fit_transform(X))
         self.search_ = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(points)
         self.labels_ = Y
         counts = self._count(None)  # asked about no rows, the search leaves each training row out
-        cells = np.ravel_multi_index((Y, self.classes_, counts), (2, q, k + 1))
+        cells = np.ravel_multi_index((Y, np.arange(q), counts), (2, q, k + 1))
         table = np.bincount(cells.ravel(), minlength=2 * q * (k + 1)).reshape(2, q, k + 1) + s
         self.prior_ = (Y.sum(axis=0) + s) / (n + 2 * s)
         self.likelihood_ = table / table.sum(axis=2, keepdims=True)
@@ -68,18 +67,14 @@ class MLkNN(MultiLabelClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each label's posterior probability."""
-        X = self._checked(X, reset=False)
+        X = checked_inputs(self, X, reset=False)
         counts = self._count(self._weighted(self.encoder_.transform(X)))
         off, on = self.likelihood_ * np.array([1 - self.prior_, self.prior_])[:, :, None]
-        return (on / (on + off))[self.classes_, counts]
+        return (on / (on + off))[np.arange(len(on)), counts]
 
     def predict(self, X: Any) -> np.ndarray:
         """The labels whose posterior probability is at least one half."""
         return (self.predict_proba(X) >= 0.5).astype(int)
-
-    def _checked(self, X: Any, reset: bool) -> Any:
-        matrix = read_inputs(self, X, reset=reset)
-        return X if has_nominal(self) else matrix
 
     def _weighted(self, points: Matrix) -> Matrix:
         """Shrink the indicators of a many-valued input, since a mismatch there flips two."""

@@ -11,23 +11,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_consistent_length, check_random_state
 from torch import Tensor
 
-from ..errors import InputError
 from .backprop import Layers, Part, Rows, train
+from .base import read_classes
+from .encoding import encode, learn_encoding
 from .inputs import Matrix, TakesRawInputs
 from .lbfgs import Solution
 from .network_setup import (
     DEFAULT_VALIDATION_FRACTION,
     Cases,
-    check_number,
     check_training,
-    encode,
-    learn_encoding,
     noise_scale,
-    read_classes,
     read_validation,
     sizes_to_try,
     split_off,
 )
+from .parameters import check_choice, check_count
 
 NARROWEST, WIDEST = 8, 50  # the default layer is as wide as the input, within these bounds
 AUTOMATIC_WIDTHS = (1, 2, 3, 5, 8, 12, 20, 32, WIDEST)
@@ -219,10 +217,9 @@ class NeuralNetwork(TakesRawInputs, ClassifierMixin, BaseEstimator):
         self, widths: list[int], training: Cases, held: Cases | None, rng: np.random.RandomState
     ) -> list[list[Trial]]:
         """For each task, a trial for each width and restart."""
-        if self.activation not in ACTIVATIONS:
-            raise InputError(f"activation must be 'logistic' or 'tanh', not {self.activation!r}.")
+        check_choice("activation", self.activation, ACTIVATIONS)
         for name in ("patience", "n_restarts"):
-            check_number(name, getattr(self, name), 1, whole=True)
+            check_count(name, getattr(self, name))
         self.penalty_ = usual_penalty(training.X) if self.penalty is None else self.penalty
         check_training(self.penalty_, self.max_iter, self.tol)
         # A logistic network is trained as the equal tanh network, whose weights are half as large.

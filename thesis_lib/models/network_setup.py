@@ -1,4 +1,4 @@
-"""What the networks share before training: parameters, encoding, classes, the validation part."""
+"""What the networks share before training: their sizes, their penalty, the validation part."""
 
 from collections.abc import Sequence
 from numbers import Integral, Real
@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.extmath import row_norms
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..errors import InputError
-from .inputs import Encoder, Matrix
+from .base import read_classes
+from .encoding import encode
+from .inputs import Matrix
+from .parameters import check_count, check_number
 
 DEFAULT_VALIDATION_FRACTION = 0.25
 MOST_UNITS = 10_000
@@ -29,15 +29,9 @@ class Cases(NamedTuple):
         return Cases(self.X[rows], self.codes[rows])
 
 
-def check_number(name: str, value: Any, lowest: float, *, whole: bool = False) -> None:
-    """Refuse a parameter that is not a finite number from ``lowest`` up."""
-    if not (isinstance(value, Integral if whole else Real) and lowest <= float(value) < np.inf):
-        kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {kind} of at least {lowest:g}, not {value!r}.")
-
-
-def check_size(name: str, n_units: int) -> None:
-    """Refuse a layer that would not fit in memory."""
+def check_size(name: str, n_units: Any) -> None:
+    """Refuse a layer that has no units, or would not fit in memory."""
+    check_count(name, n_units)
     if n_units > MOST_UNITS:
         raise InputError(f"{name} can be at most {MOST_UNITS:,}, not {n_units:,}.")
 
@@ -46,21 +40,7 @@ def check_training(penalty: Any, max_iter: Any, tol: Any) -> None:
     """Check the parameters of back-propagation."""
     check_number("penalty", penalty, 0)
     check_number("tol", tol, 0)
-    check_number("max_iter", max_iter, 1, whole=True)
-
-
-def learn_encoding(estimator: Any, X: Any) -> Matrix:
-    """Give the estimator a standardising ``encoder_``, and return ``X`` encoded by it."""
-    estimator.encoder_ = Encoder(scale="standard")
-    encoded = estimator.encoder_.fit_transform(X)
-    validate_data(estimator, X, skip_check_array=True)
-    return encoded
-
-
-def encode(estimator: Any, X: Any) -> Matrix:
-    """``X`` as the fitted estimator's first layer sees it."""
-    check_is_fitted(estimator)
-    return estimator.encoder_.transform(X)
+    check_count("max_iter", max_iter)
 
 
 def noise_scale(X: Matrix) -> float:
@@ -79,20 +59,6 @@ def sizes_to_try(name: str, value: Any, automatic: Sequence[int]) -> list[int]:
         )
     check_size(name, max(sizes))
     return [int(size) for size in sizes]
-
-
-def read_classes(estimator: Any, X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes in ``y``, and each row's position among them."""
-    name = type(estimator).__name__
-    if y is None:
-        raise InputError(f"{name} requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=not isinstance(y, pd.DataFrame))  # Dataset.Y is always a frame
-    check_consistent_length(X, y)
-    if pd.isna(y).any():
-        raise InputError(f"{name} needs a class for each row, but y contains NaN. Drop those rows.")
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    return classes, codes
 
 
 def read_validation(estimator: Any, validation: Any) -> Cases:

@@ -14,17 +14,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.extmath import row_norms
 
+from .base import read_classes
+from .encoding import encode, learn_encoding
 from .inputs import Matrix, TakesRawInputs
 from .network_setup import (
     Cases,
-    check_number,
-    encode,
-    learn_encoding,
-    read_classes,
     read_validation,
     sizes_to_try,
     split_off,
 )
+from .parameters import check_number
 from .threads import one_thread
 
 AUTOMATIC_SIZES = (2, 5, 10, 20, 40, 80)

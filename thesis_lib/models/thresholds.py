@@ -15,8 +15,9 @@ from sklearn.model_selection import KFold
 from sklearn.utils import check_random_state
 
 from ..errors import InputError
-from .base import MultiLabelClassifier, read_labels, seeded
-from .inputs import adapted, compact, read_inputs, take_rows
+from .base import MultiLabelClassifier, read_labels, seeded, takes_several_targets
+from .encoding import adapted
+from .inputs import compact, has_nominal, read_inputs, take_rows
 from .parameters import check_choice, check_count
 from .set_measures import count, named_measure
 
@@ -273,7 +274,15 @@ class Thresholded(MultiLabelClassifier):
         X, Y = read_labels(self, self._inputs(X, reset=True), y)
         rng = check_random_state(self.random_state)
         model = adapted(seeded(self.estimator, rng))
-        self.estimator_ = clone(model).fit(X, Y)
+        try:
+            self.estimator_ = clone(model).fit(X, Y)
+        except ValueError as error:
+            if takes_several_targets(model):
+                raise
+            raise InputError(
+                f"{type(self.estimator).__name__} failed on rows × labels ({error}). "
+                "If it learns one target, wrap it in BinaryRelevance."
+            ) from error
 
         scores = getattr(self.estimator_, "oob_scores_", None)
         if scores is None:
@@ -292,6 +301,6 @@ class Thresholded(MultiLabelClassifier):
         return self.thresholds_.apply(scores)
 
     def _inputs(self, X: Any, *, reset: bool) -> Any:
-        """Validate ``X``. A DataFrame is passed on as it is, for models that need its names."""
+        """Validate ``X``. Names and nominal values are passed on as they are."""
         matrix = read_inputs(self, X, reset=reset)
-        return X if isinstance(X, pd.DataFrame) else matrix
+        return X if isinstance(X, pd.DataFrame) or has_nominal(self) else matrix

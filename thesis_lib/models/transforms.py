@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from .base import seeded
 from .inputs import take_rows
 from .members import MemberEnsemble, class_scores, fit_member, gives_probabilities
-from .network_setup import check_number
+from .parameters import check_count
 from .thresholds import Rule, Thresholds, held_out_scores, tune_thresholds
 
 
@@ -89,7 +89,7 @@ class BinaryRelevance(MemberEnsemble):
             together = dict(zip(varied, members, strict=True))
         self.estimators_ = [
             together[j] if j in together else fit_member(learner, X, Y[:, j], rng)
-            for j in self.classes_
+            for j in range(Y.shape[1])
         ]
         return self
 
@@ -108,7 +108,7 @@ class BinaryRelevance(MemberEnsemble):
         if self._shared.size:
             votes = self.estimators_[self._shared[0]].predict_proba(X)
             scores[:, self._shared] = np.column_stack([shares[:, 1] for shares in votes])
-        for j in np.setdiff1d(self.classes_, self._shared):
+        for j in np.setdiff1d(range(scores.shape[1]), self._shared):
             scores[:, j] = class_scores(self.estimators_[j], X, 2)[:, 1]
         return scores
 
@@ -165,6 +165,7 @@ class InstanceCopy(MemberEnsemble):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Fit the classifier on the copies, then learn the rule on inner folds."""
+        check_count("cv", self.cv, 2)
         learner, inputs, labels = self._read_training(self._learner(), X, Y)
         rng = check_random_state(self.random_state)
         rows, classes = copy_instances(labels)
@@ -241,7 +242,7 @@ class LabelPowerset(MemberEnsemble):
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Number the label sets, and fit the classifier on the rows of those that are kept."""
-        check_number("seen_more_than", self.seen_more_than, 0, whole=True)
+        check_count("seen_more_than", self.seen_more_than, 0)
         learner, X, Y = self._read_training(self._learner(), X, Y)
         sets, classes = number_label_sets(Y)
         counts = np.bincount(classes)

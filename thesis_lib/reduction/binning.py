@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from ..errors import InputError
 from ..models.inputs import TakesRawInputs, dense, input_names, read_inputs
+from ..models.parameters import check_choice, check_count
 from .cuts import least_entropy
-from .levels import check_count, cut_points, target_levels
+from .levels import cut_points, target_levels
 
 STRATEGIES = ("frequency", "width", "entropy")
 
@@ -53,8 +54,7 @@ class Binner(TakesRawInputs, OneToOneFeatureMixin, TransformerMixin, BaseEstimat
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the cuts."""
-        if self.strategy not in STRATEGIES:
-            raise InputError(f"strategy must be one of {STRATEGIES}, not {self.strategy!r}.")
+        check_choice("strategy", self.strategy, STRATEGIES)
         X = dense(read_inputs(self, X, reset=True))
         classes = self._classes(y, len(X)) if self.strategy == "entropy" else None
         wanted = self._wanted()

@@ -11,7 +11,9 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
-from ..models.inputs import Encoder, Matrix, TakesRawInputs, dense, input_names, read_inputs
+from ..models.encoding import encode, learn_encoding
+from ..models.inputs import Matrix, TakesRawInputs, dense, input_names
+from ..models.parameters import check_choice
 
 # All eigenvalues are computed, at a cost that grows with the cube of the table's shorter side.
 MAX_SHORTER_SIDE = 10_000
@@ -88,8 +90,7 @@ class PrincipalFactors(TakesRawInputs, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """The factor scores, rows x factors."""
-        inputs = self._read(X, reset=False)
-        return self._scores(self._centred(self.encoder_.transform(inputs)))
+        return self._scores(self._centred(encode(self, X)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """``factor 1``, ``factor 2`` and so on."""
@@ -134,32 +135,26 @@ class PrincipalFactors(TakesRawInputs, TransformerMixin, BaseEstimator):
         df = p * (p - 1) // 2
         return Sphericity(float(chi2), df, float(stats.chi2.sf(chi2, df)))
 
-    def _read(self, X: Any, reset: bool) -> Any:
-        """What the encoder needs: the validated matrix, unless that would lose categories."""
-        matrix = read_inputs(self, X, reset=reset)
-        return matrix if all(levels is None for levels in self.categories_) else X
-
     def _fit(self, X: Any) -> Matrix:
-        if self.rotation not in (None, "varimax"):
-            raise InputError(f"rotation must be None or 'varimax', not {self.rotation!r}.")
-        self.encoder_ = Encoder().set_output(transform="default")
-        encoded = self.encoder_.fit_transform(self._read(X, reset=True))
+        check_choice("rotation", self.rotation, (None, "varimax"))
+        encoded = learn_encoding(self, X, scale=None)
         self.variables_ = self.encoder_.get_feature_names_out(input_names(self))
         self.n_rows_ = encoded.shape[0]
         _check_size(*encoded.shape)
         self.means_ = self.encoder_.means_
         encoded = self._centred(encoded)
-        self.scales_ = _inverse_deviations(encoded, self.means_)
 
         # The correlation matrix is Z'Z. With more columns than rows, ZZ' is the smaller matrix
         # with the same eigenvalues, and Z' turns its eigenvectors into the loadings.
         wide = encoded.shape[1] > self.n_rows_
+        product = None if wide else _column_products(encoded)
+        self.scales_ = _inverse_deviations(encoded, self.means_, product)
         unit = self.scales_ / np.sqrt(self.n_rows_ - 1)
-        if wide:
+        if product is None:
             Z = encoded @ sparse.diags(unit)
             product = _row_products(Z)
         else:
-            product = _column_products(encoded) * np.outer(unit, unit)
+            product *= np.outer(unit, unit)
         values, vectors = linalg.eigh(product, driver="evd", check_finite=False)
         values, vectors = values[::-1], vectors[:, ::-1]
         values = values[values > values[0] * len(values) * 1e-14]
@@ -240,13 +235,15 @@ def _check_size(n_rows: int, n_variables: int) -> None:
         )
 
 
-def _inverse_deviations(centred: Matrix, means: np.ndarray) -> np.ndarray:
+def _inverse_deviations(
+    centred: Matrix, means: np.ndarray, product: np.ndarray | None
+) -> np.ndarray:
     """One over each column's sample standard deviation, or 0 if it is constant."""
     n_rows = centred.shape[0]
     if sparse.issparse(centred):
         squares = n_rows * mean_variance_axis(centred, 0)[1]
     else:
-        squares = np.einsum("ij,ij->j", centred, centred)
+        squares = np.einsum("ij,ij->j", centred, centred) if product is None else product.diagonal()
     deviations = np.sqrt(squares / (n_rows - 1))
     # The mean of a constant such as 0.1 is off by rounding, which must not pass for variation.
     varying = deviations > n_rows * np.finfo(float).eps * np.abs(means)

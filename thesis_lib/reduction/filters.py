@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
 from ..models.inputs import input_names, read_inputs
+from ..models.parameters import check_choice, check_count
 from .cuts import total_bits
-from .levels import Column, check_count, input_levels, target_levels
+from .levels import Column, input_levels, target_levels
 from .selection import Selector
 
 CRITERIA = ("chi2", "entropy", "dependence")
@@ -71,8 +72,7 @@ class FilterSelector(Selector):
     def fit(self, X: Any, y: Any) -> Self:
         """Score the inputs against ``y``, which holds classes in one column or in several."""
         check_count("k", self.k)
-        if self.criterion not in CRITERIA:
-            raise InputError(f"criterion must be one of {CRITERIA}, not {self.criterion!r}.")
+        check_choice("criterion", self.criterion, CRITERIA)
         X = read_inputs(self, X, reset=True)
         targets = target_levels(self, y, X.shape[0])
         targets = targets[targets.max(axis=1) >= 0]

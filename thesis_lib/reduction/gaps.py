@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ..errors import InputError
 from ..models.inputs import UNSEEN, TakesRawInputs, dense, read_inputs
+from ..models.parameters import check_choice
 
 STRATEGIES = ("median", "mean", "mode", "unknown", "model")
 UNKNOWN = "unknown"
@@ -51,8 +51,7 @@ class GapFiller(TakesRawInputs, OneToOneFeatureMixin, TransformerMixin, BaseEsti
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the fillings; ``y`` is not used, so that no class leaks into the inputs."""
-        if self.strategy not in STRATEGIES:
-            raise InputError(f"strategy must be one of {STRATEGIES}, not {self.strategy!r}.")
+        check_choice("strategy", self.strategy, STRATEGIES)
         X = dense(read_inputs(self, X, reset=True))
         self.fills_ = np.zeros(X.shape[1])
         self.models_ = {}

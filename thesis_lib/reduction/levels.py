@@ -9,7 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from ..errors import InputError
+from ..models.base import require_targets
 from ..models.inputs import Matrix, dense
+from ..models.parameters import check_choice, check_count
 from .cuts import equal_frequency, equal_width
 
 
@@ -29,12 +31,6 @@ class Column:
         return levels
 
 
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    """Refuse an argument that is not a whole number from ``least``."""
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
-
-
 def cut_points(values: np.ndarray, counts: np.ndarray, n_bins: int, strategy: str) -> np.ndarray:
     """The cuts of the ``"frequency"`` or the ``"width"`` strategy."""
     if strategy == "frequency":
@@ -51,8 +47,7 @@ def input_levels(
     """
     check_count("n_bins", n_bins, 2)
     check_count("max_levels", max_levels, 0)
-    if binning not in ("frequency", "width"):
-        raise InputError(f"binning must be 'frequency' or 'width', not {binning!r}.")
+    check_choice("binning", binning, ("frequency", "width"))
     for (rows, stored), nominal in zip(_stored_columns(X), categories, strict=True):
         missing = np.isnan(stored)
         values, counts = _distinct(stored[~missing], n_zeros=X.shape[0] - len(stored))
@@ -67,9 +62,8 @@ def input_levels(
 
 def target_levels(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
     """Classes as targets x rows, numbered from 0 within each target; -1 stands for missing."""
+    require_targets(estimator, y)
     name = type(estimator).__name__
-    if y is None:
-        raise InputError(f"{name} requires y to be passed, but the target y is None.")
     frame = pd.DataFrame(y if isinstance(y, pd.DataFrame | pd.Series) else np.asarray(dense(y)))
     if len(frame) != n_rows or frame.shape[1] == 0:
         raise InputError(f"{name} needs a target for each of {n_rows} rows, not {frame.shape}.")
@@ -88,7 +82,6 @@ def target_levels(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
 def _stored_columns(X: Matrix) -> Iterator[tuple[np.ndarray | slice, np.ndarray]]:
     if sparse.issparse(X):
         X = X.tocsc()
-        X.sum_duplicates()
         for start, stop in zip(X.indptr[:-1], X.indptr[1:], strict=True):
             yield X.indices[start:stop], X.data[start:stop]
     else:

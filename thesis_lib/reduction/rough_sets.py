@@ -13,7 +13,8 @@ import pandas as pd
 
 from ..errors import InputError
 from ..models.inputs import input_names, read_inputs
-from .levels import Column, check_count, input_levels, target_levels
+from ..models.parameters import check_count
+from .levels import Column, input_levels, target_levels
 from .selection import Selector
 
 

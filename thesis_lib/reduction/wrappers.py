@@ -18,11 +18,14 @@ from sklearn.model_selection import (
 from sklearn.utils import check_random_state
 
 from ..errors import InputError
-from ..models.base import seeded
+from ..models.base import seeded, takes_several_targets
 from ..models.bayes import NaiveBayes
-from ..models.inputs import adapted, compact, dense, input_names, read_inputs, take_rows
+from ..models.each_target import EachTarget
+from ..models.encoding import adapted
+from ..models.inputs import compact, dense, input_names, read_inputs, take_rows
+from ..models.parameters import check_choice, check_count
 from ..models.transforms import BinaryRelevance
-from .levels import check_count, target_levels
+from .levels import target_levels
 from .selection import Selector
 
 SEARCHES = ("forward", "backward", "random")
@@ -43,7 +46,7 @@ class WrapperSelector(Selector):
     Parameters
     ----------
     estimator : classifier, optional
-        By default `NaiveBayes`, under one-vs-all if ``y`` has several labels.
+        By default `NaiveBayes`. A learner of one target is fitted once for each column of ``y``.
     k : int
         How many inputs to keep; all of them if there are fewer.
     search : {"forward", "backward", "random"}
@@ -96,19 +99,19 @@ class WrapperSelector(Selector):
         """Search. Rows with the same value in ``groups`` are never on both sides of a fold."""
         check_count("k", self.k)
         check_count("n_subsets", self.n_subsets)
-        if self.search not in SEARCHES:
-            raise InputError(f"search must be one of {SEARCHES}, not {self.search!r}.")
+        check_choice("search", self.search, SEARCHES)
         n_rows, n_inputs = read_inputs(self, X, reset=True).shape
         targets = target_levels(self, y, n_rows)
         known = np.flatnonzero((targets >= 0).all(axis=0))
+        if not known.size:
+            raise InputError("WrapperSelector needs a row whose targets are all known.")
         X, y = take_rows(compact(X), known), _plain(y, known)
         rng = check_random_state(self.random_state)
         folds = self._folds(X, y, None if groups is None else np.asarray(groups)[known], rng)
         k = min(self.k, n_inputs)
         self._check_cost(n_inputs, k, len(folds))
 
-        default = NaiveBayes() if y.ndim == 1 else BinaryRelevance(NaiveBayes())
-        model = adapted(seeded(default if self.estimator is None else self.estimator, rng))
+        model = adapted(seeded(_suited(self.estimator, y), rng))
         scorer = _share_correct if self.scoring is None else check_scoring(model, self.scoring)
         parts = [[(take_rows(X, rows), y[rows]) for rows in fold] for fold in folds]
         steps, self.n_fits_ = [], 0
@@ -150,6 +153,14 @@ class WrapperSelector(Selector):
                 f"{n_sets * n_folds:,} models, and the limit is {MAX_FITS:,}. "
                 "Put a FilterSelector in front of it."
             )
+
+
+def _suited(estimator: Any, y: np.ndarray) -> Any:
+    """The model to score. A learner of one target is copied for each of several."""
+    estimator = NaiveBayes() if estimator is None else estimator
+    if y.ndim == 1 or takes_several_targets(estimator):
+        return estimator
+    return (BinaryRelevance if np.isin(y, (0, 1)).all() else EachTarget)(estimator)
 
 
 def _forward(best: Best, n_inputs: int, k: int) -> Subset:
