@@ -83,6 +83,18 @@ def test_gzip_and_a_named_encoding(read):
     assert read(french, "a.arff", encoding="cp1252").scales["A1"].levels[1] == "père"
 
 
+def test_a_question_asked_twice_keeps_both_columns(read):
+    ds = read(CLEAN.replace("grade", "smer"))
+    assert list(ds.X) == ["smer (column 2)", "smer (column 3)"]
+
+
+def test_positions_name_columns_but_never_choose_the_header(read):
+    assert_is_the_frame(read(CLEAN, targets="4:5"))
+    assert len(read("x,y,A1,A2\n1,2,1,0\n3,4,0,1\n5,6,1,1\n", targets="3,4")) == 3
+    with pytest.raises(InputError, match="no column '2'"):
+        read("0.5,1,0\n1.5,0,1\n2.5,1,1\n", targets="2,3")
+
+
 def test_skipped_lines_are_reported(read):
     assert "Skipped above the header: line 1, 2." in read(SAVED["title rows"]).describe()
 
@@ -143,6 +155,20 @@ def test_an_spss_label_off_the_scale_is_not_taken_for_its_top(tmp_path):
         assert ds.as_labels().Y["A1"].tolist() == [0, 1, 1]
 
 
+def test_an_spss_input_loses_the_codes_that_are_named_as_no_answer(tmp_path):
+    frame = pd.DataFrame({"q": [1, 9, 3, 4], "age": [20, 99, 30, 41], "kids": [0, 9, 1, 2]})
+    labels = {
+        "q": {1: "never", 4: "always", 9: "no idea"},
+        "age": {99: "refused"},
+        "kids": {9: "9 or more"},
+        "pain": {0: "none", 9: "unbearable", 8: "severe"},
+    }
+    frame = frame.assign(pain=[0, 9, 1, 2], A1=[0, 1, 1, 0])
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=labels)
+    gaps = load(tmp_path / "a.sav", targets="A1").X.isna().sum()
+    assert gaps.to_dict() == {"q": 1, "age": 1, "kids": 0, "pain": 0}
+
+
 def arff(relation, declaration, *rows):
     targets = "".join(f"@attribute {name} {declaration}\n" for name in ("A1", "A2"))
     return f"@relation {relation}\n{targets}@attribute x numeric\n@data\n" + "\n".join(rows)
@@ -178,6 +204,8 @@ def test_a_second_file_is_the_test_part(read, tmp_path):
     ds = read("".join([HEADER, *ROWS[:6]]), test=tmp_path / "test.csv")
     assert_is_the_frame(ds)
     assert [len(part) for part in ds.standard_split()] == [6, 2]
+    with pytest.raises(InputError, match="different decimal marks"):
+        read(EUROPEAN, test=tmp_path / "test.csv")
 
 
 def test_a_doubtful_number_is_asked_about(read):
@@ -201,7 +229,7 @@ def test_a_doubtful_number_is_asked_about(read):
         ("a.csv", CLEAN.replace("1234.5,4,", '1,4,"') + ROWS[0], "line 9.*quote"),
         ("a.csv", CLEAN.replace("8.25", "8.2S"), "line 3: '8.2S' in column 'grade'"),
         ("a.csv", CLEAN.replace("8.25", "inf"), "line 3.*not a finite"),
-        ("a.csv", CLEAN.replace("grade", "smer"), "two columns 'smer'"),
+        ("a.csv", CLEAN.replace("grade", "A1"), r"no column 'A1'.*A1 \(column 3\)"),
         ("a.csv", CLEAN.encode("utf-16-le"), "zero byte"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-20], "Cannot read"),
         ("a.docx", CLEAN, "ending '.docx'"),

@@ -27,6 +27,8 @@ def frame(rows=4, **columns):
         ["Yes", "no", " NO", "y"],
         ["TRUE", "FALSE", "FALSE", "TRUE"],
         ["da", "ne", "ne", "da"],
+        ["Checked", "Unchecked", "Unchecked", "Checked"],
+        ["PRAVDA", "NEPRAVDA", "NEPRAVDA", "PRAVDA"],
         pd.Categorical(["yes", "no", "no", "yes"], categories=["yes", "no"]),
         pd.array([1, 0, 0, 1], dtype="Int8"),
         pd.arrays.SparseArray([1, 0, 0, 1]),
@@ -113,6 +115,43 @@ def test_tags_become_labels(tags):
     assert ds.as_labels().Y.to_dict("list") == {"a": [1, 1, 0], "b": [1, 0, 0]}
 
 
+def test_a_separator_in_brackets_belongs_to_its_tag():
+    ds = load(frame(tags=["Films (DVD, TV), a) x", "a) x", "b) y, a) x", ""]), targets="tags")
+    assert list(ds.Y) == ["a) x", "b) y", "Films (DVD, TV)"]
+
+
+def test_labels_may_be_signs_or_ticks():
+    expected = {"a": [1, 0, 0, 1], "b": [0, 0, 1, 1]}
+    signs = frame(a=[1, -1, -1, 1], b=[-1, -1, 1, 1])
+    assert load(signs, targets="a,b").Y.to_dict("list") == expected
+    assert load(signs.assign(b=[-1, 0, 1, 1]), targets="a,b").Y["a"].min() == -1
+    ticks = frame(a=["x", "", "", "x"], b=["", "", "x", "x"])
+    with pytest.raises(InputError, match="levels=',x'"):
+        load(ticks, targets="a,b")
+    assert load(ticks, targets="a,b", levels=",x").Y.to_dict("list") == expected
+
+
+@pytest.mark.parametrize("pattern", ["{0},{1}", "{0}:{1}", '"{0}", "{1}"', "2,3", "3:2"])
+def test_questions_with_commas_and_colons_can_be_named(pattern):
+    names = ["Agree, or not: [I read, often]", "Agree, or not: [I write]"]
+    data = frame().set_axis(["x", *names], axis=1)
+    assert list(load(data, targets=pattern.format(*names)).Y) == names
+
+
+@pytest.mark.parametrize("answer", ["3 or more", "3+", "3-5", "<1", "over 2"])
+def test_an_open_ended_answer_among_few_numbers_is_a_category(answer):
+    ds = load(frame(60, kids=["0", "1", "2"] * 19 + ["0", "1", answer]), targets="a,b")
+    assert set(ds.X["kids"]) == {"0", "1", "2", answer}
+
+
+def test_a_code_far_off_an_inputs_scale_is_a_gap_unless_it_is_kept():
+    scale = [1, 2, 3, 4, 5] * 11 + [1, 2, 3, 4]
+    data = frame(60, q=[*scale, 99], r=[*scale, -9], count=[0, *scale[1:], 9], age=[*range(30)] * 2)
+    data.loc[0, "age"] = 99
+    assert load(data, targets="a,b").X.isna().sum().tolist() == [0, 1, 1, 0, 0]
+    assert load(data, targets="a,b", keep="q").X["q"].max() == 99
+
+
 def test_classes_with_commas_are_not_tags():
     assert (
         load(frame(a=["yes, often", "yes, once", "never", "never"]), targets="a").kind == "single"
@@ -124,10 +163,13 @@ def test_classes_with_commas_are_not_tags():
     [
         ("ID", np.arange(60) % 7),
         ("StudentID", np.arange(60) % 7),
-        ("pupil", np.arange(60) + 1),
-        ("pupil", np.random.default_rng(0).permutation(60) + 500),
-        ("pupil", np.arange(60) ** 2),
-        ("pupil", [f"S{i}" for i in range(60)]),
+        ("Vpisna številka", np.random.default_rng(0).choice(90_000, 60, replace=False)),
+        ("subject", [f"S{i // 3}" for i in range(60)]),
+        ("comments", [f"text {i}" if i % 10 == 0 else "" for i in range(60)]),
+        ("kid", np.arange(60) + 1),
+        ("kid", np.random.default_rng(0).permutation(60) + 500),
+        ("kid", np.arange(60) ** 2),
+        ("kid", [f"S{i}" for i in range(60)]),
     ],
 )
 def test_an_id_is_left_out_and_named_unless_it_is_kept(name, values):

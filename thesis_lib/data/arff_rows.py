@@ -41,7 +41,7 @@ def read_rows(text: str, header: Header, source: str) -> pd.DataFrame:
     lines = pc.ascii_trim_whitespace(lines)
     is_row = _mask(pc.binary_length(lines)) & ~_mask(pc.starts_with(lines, "%"))
     rows, numbers = lines.filter(is_row), np.flatnonzero(is_row) + header.first_line
-    is_sparse = _mask(pc.starts_with(rows, "{")).any()
+    is_sparse = pc.starts_with(rows, "{").true_count > 0
     limits.check_shape(source, len(rows), len(header.attributes), sparse=is_sparse)
     cells = _Cells(header.attributes)
     if is_sparse:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 
 from thesis_lib.data.description import listed
@@ -21,8 +23,14 @@ GAP_WORDS = frozenset({"na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", ".", "
 YES_NO = {
     **dict.fromkeys(["1", "yes", "y", "true", "t", "da", "ano", "ja", "oui", "sí"], 1),
     **dict.fromkeys(["0", "no", "n", "false", "f", "ne", "nein", "non"], 0),
+    # As survey tools write a tick box, and as Excel writes TRUE and FALSE in other languages.
+    **dict.fromkeys(["checked", "selected", "pravda", "wahr", "vrai"], 1),
+    **dict.fromkeys(["unchecked", "not selected", "nepravda", "falsch", "faux"], 0),
 }
 STRAY_SHARE = 0.1  # fewer odd cells than this are slips, and do not make a column nominal
+# Among a short list of numbers, "3 or more", "10+", "<5" and "3-5" are answers, not slips.
+SHORT_LIST = 15
+OPEN_END = r"\d+( ?\+| ?[-–] ?\d+| \D+ \D+)|([<>≤≥]=? ?|\D+ )\d+"
 
 
 def is_number(value: object) -> bool:
@@ -51,14 +59,15 @@ def each_value(column: pd.Series, function: Callable[[Any], object]) -> pd.Serie
         codes, values = pd.factorize(column)
     except TypeError:
         raise InputError(f"Column {column.name!r} holds nested values; ignore it.") from None
-    mapped = pd.Series([*values], dtype=object).map(function)
+    mapped = pd.Series([function(value) for value in values.tolist()], dtype=object)
     return mapped.reindex(codes).set_axis(column.index).rename(column.name)
 
 
 def as_text(column: pd.Series, options: Options, answers: Sequence[str] = ()) -> pd.Series:
     """The cells as tidy text, with NaN for gaps; the given ``answers`` are never gaps."""
-    gaps = (GAPS - set(map(key, answers))) | set(map(key, items(options.missing)))
-    return each_value(column, lambda v: None if key(spell(v)) in gaps else spell(v)).astype("str")
+    codes = set(map(key, items(options.missing)))
+    gaps, form = (GAPS - set(map(key, answers))) | codes, key if codes else str.casefold
+    return each_value(column, lambda v: None if form(t := spell(v)) in gaps else t).astype("str")
 
 
 def read_column(table: Table, name: str, options: Options, *, target: bool = False) -> pd.Series:
@@ -72,7 +81,7 @@ def read_column(table: Table, name: str, options: Options, *, target: bool = Fal
         return _finished_numbers(table, column, options)
     numbers = _plain_numbers(table, column, options)
     if numbers is None:
-        numbers = _written_numbers(table, column, options, 0.5 if target else STRAY_SHARE)
+        numbers = _written_numbers(table, column, options, target=target)
     if numbers is None:
         return as_categories(table, as_text(column, options))
     return _finished_numbers(table, numbers, options)
@@ -96,8 +105,10 @@ def as_categories(table: Table, text: pd.Series) -> pd.Series:
         table.notes.append(
             f"In {text.name}, {listed(kept)} is a category; name it in missing if it is a gap."
         )
-    categories = [commonest[word] for word in sorted(commonest)]
-    return text.where(text.isin(categories)).astype(pd.CategoricalDtype(categories))
+    categories = pd.Index([commonest[word] for word in sorted(commonest)], dtype="str")
+    codes, values = pd.factorize(text)
+    codes = np.append(categories.get_indexer(values), -1)[codes]
+    return pd.Series(pd.Categorical.from_codes(codes, categories), text.index, name=text.name)
 
 
 def as_nominal(table: Table, name: str, options: Options) -> pd.Series:
@@ -136,13 +147,17 @@ def _plain_numbers(table: Table, column: pd.Series, options: Options) -> pd.Seri
     if decimal == ",":
         column = column.str.replace(",", ".")
     try:
-        return column.mask(column == "").astype("float64[pyarrow]").astype(float)
+        text = pa.array(column)
+        filled = pc.if_else(pc.equal(text, ""), None, text)
+        filled[:100].cast(pa.float64())  # a failure costs time for every cell that is tried
+        numbers = filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except ValueError:
         return None
+    return pd.Series(numbers, column.index, name=column.name)
 
 
 def _written_numbers(
-    table: Table, column: pd.Series, options: Options, stray_share: float
+    table: Table, column: pd.Series, options: Options, *, target: bool
 ) -> pd.Series | None:
     """The column as numbers, or None if it is one of words."""
     codes, values = pd.factorize(column)
@@ -162,7 +177,10 @@ def _written_numbers(
     if n_numbers == 0:
         return None
     if n_strays:
-        few = n_strays <= max(stray_share * (n_strays + n_numbers), n_numbers >= 3)
+        if not target and len(values) <= SHORT_LIST and strays.str.fullmatch(OPEN_END).all():
+            return None
+        share = 0.5 if target else STRAY_SHARE
+        few = n_strays <= max(share * (n_strays + n_numbers), n_numbers >= 3)
         # Beside many different numbers, "(3)", "<5" or one recurring word are no categories.
         measured = n_numbers > n_strays and len(text) - len(words) > 10
         plain = len(strays) <= 3 or not strays.map(lambda word: any(map(str.isalpha, word))).any()
@@ -171,7 +189,7 @@ def _written_numbers(
         raise fault(
             text.index.isin(strays.index),
             "is not a number, as the others are. Correct it, name it in missing if it is a gap, "
-            "or name the column in nominal or ignore.",
+            f"or {'give levels' if target else 'name the column in nominal or ignore'}.",
         )
     marks = decimal_marks(both)
     decimal = options.decimal or (marks[0] if len(marks) == 1 else None if marks else table.decimal)

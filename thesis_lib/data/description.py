@@ -18,6 +18,7 @@ KINDS = {"labels": "multi-label", "targets": "multi-target", "single": "single-t
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Names on one line; the middle of a long list is replaced by a count."""
     texts = [text if (text := str(name)).isprintable() else repr(text) for name in names]
+    texts = [f'"{text}"' if ", " in text else text for text in texts]
     if len(texts) > most:
         texts = [*texts[: most - 2], f"... ({len(texts) - most + 1:,} more) ...", texts[-1]]
     return ", ".join(texts)
@@ -44,7 +45,7 @@ def _section(title: str, columns: list[tuple[str, str]]) -> Iterator[str]:
     for name, text in columns:
         alike.setdefault(text, []).append(name)
     for text, names in alike.items():
-        yield f"  {listed(names, most=60)}: {text}"
+        yield f"  {listed(names, most=40)}: {text}"
 
 
 def _type(dtype: object) -> str:
@@ -56,6 +57,8 @@ def _type(dtype: object) -> str:
 def _target_type(ds: "Dataset", name: str) -> str:
     if name in ds.scales:
         scale = ds.scales[name]
+        if not scale.levels and any(value % 1 for value in scale.seen):
+            return f"numeric, from {scale}"
         return f"ordinal, {'declared as' if scale.levels else 'seen from'} {scale}"
     dtype = ds.Y[name].dtype
     return _type(dtype) if isinstance(dtype, pd.CategoricalDtype) else "0/1 label"
@@ -69,6 +72,9 @@ def _rows(ds: "Dataset") -> Iterator[str]:
         )
     if ds.in_test is not None:
         yield f"Standard split: {(~ds.in_test).sum():,} training, {ds.in_test.sum():,} test rows."
+        if ds.groups is not None:
+            shared = ds.groups[ds.in_test].isin(ds.groups[~ds.in_test]).sum()
+            yield f"Test rows whose group has training rows too: {shared:,}."
     gaps = {name: count for name, column in ds.X.items() if (count := column.isna().sum())}
     if gaps:
         yield f"Missing inputs: {sum(gaps.values()):,} cells, in {listed(gaps)}."

@@ -1,13 +1,16 @@
 """Tables as people lay them out, in text files and spreadsheets: titles, a header, rows, notes."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice, takewhile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from thesis_lib.data import limits
 from thesis_lib.data.cells import GAP_WORDS, GAPS, key, spell
@@ -43,7 +46,7 @@ def read_delimited(path: Path, options: Options) -> Table:
     if _fit(head, " ", options)[0] > fits[separator][0]:  # only the targets' names can show this
         separator = " "
     text = re.sub(f'" +(?=[{separator.strip()}\n])', '"', text)  # spaces after a closing quote
-    table = _table(path, _rows(path, text, separator, strict=True), options, "line", "str")
+    table = _table(path, _rows(path, text, separator, strict=True), options, "line", _texts)
     sample = table.frame.head(max(1, 50_000 // table.frame.shape[1])).to_numpy().ravel()
     marks = decimal_marks(readings(pd.Series(pd.unique(sample), dtype="str").str.strip()))
     table.decimal = marks[0] if len(marks) == 1 else None
@@ -71,7 +74,7 @@ def read_excel(path: Path, options: Options) -> Table:
         (number, ["" if cell is None else cell for cell in cells] + [""] * (width - len(cells)))
         for number, cells in chain(head, rest)
     )
-    table = _table(path, rows, options, "row", object)
+    table = _table(path, rows, options, "row", _objects)
     if len(sheets) > 1:
         table.notes.append(f"Read the sheet {chosen[0]}, of {listed(sheets)}.")
     return table
@@ -79,7 +82,7 @@ def read_excel(path: Path, options: Options) -> Table:
 
 def _rows(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[Row]:
     def numbered() -> Iterator[Row]:
-        lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+        lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="\n")
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
         start = 1
         try:
@@ -102,13 +105,19 @@ def _count(cells: Sequence[object]) -> int:
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that hold more than spaces and dashes."""
-    return (row for row in rows if any(c is not None and str(c).strip(BLANK) for c in row[1]))
+    for row in rows:
+        for cell in row[1]:
+            if cell is not None and str(cell).strip(BLANK):
+                yield row
+                break
 
 
 def _named(rows: list[Row], options: Options) -> int:
-    """The most targets that one of these rows names."""
+    """The most targets that one of these rows names. A position such as 3 names nothing."""
     names = items(options.targets)
     wanted = {fold(part) for name in names for part in [name, *name.split(":")]}
+    width = max((len(cells) for _, cells in rows), default=0)
+    wanted -= {str(position) for position in range(width + 1)}
     return max(
         (len(wanted & {fold(spell(cell)) for cell in set(cells)}) for _, cells in rows), default=0
     )
@@ -154,7 +163,24 @@ def _captions(rows: list[Row]) -> int:
     return len(list(takewhile(is_caption, rows[:2])))
 
 
-def _table(path: Path, rows: Iterator[Row], options: Options, place: str, dtype: object) -> Table:
+def _texts(cells: list[object], width: int) -> pd.DataFrame:
+    """Arrow takes all cells in one call, which is several times quicker than column by column."""
+    text = pa.array(cells, pa.large_string())
+    columns = (pd.array(text.take(np.arange(i, len(text), width)), "str") for i in range(width))
+    return pd.DataFrame(dict(enumerate(columns)), copy=False)
+
+
+def _objects(cells: list[object], width: int) -> pd.DataFrame:
+    return pd.DataFrame(np.array(cells, dtype=object).reshape(-1, width), dtype=object)
+
+
+def _table(
+    path: Path,
+    rows: Iterator[Row],
+    options: Options,
+    place: str,
+    as_frame: Callable[[list[object], int], pd.DataFrame],
+) -> Table:
     head = list(islice(rows, HEAD))
     if not head:
         raise InputError(f"{path.name} is empty.")
@@ -167,18 +193,34 @@ def _table(path: Path, rows: Iterator[Row], options: Options, place: str, dtype:
     skipped["units or captions"] = [number for number, _ in below[:captions]]
     places, batches = [], []
     body = _body(path, chain(below[captions:], rows), head[start], place, skipped)
-    while batch := list(islice(body, BATCH)):
-        places += [number for number, _ in batch]
+    while True:
+        # One flat list: thousands of rows' own lists would keep the garbage collector busy.
+        batch: list[object] = []
+        for number, cells in islice(body, BATCH):
+            places.append(number)
+            batch += cells
+        if not batch:
+            break
         limits.check_shape(path.name, len(places), len(names))
-        batches.append(pd.DataFrame([cells for _, cells in batch], dtype=dtype))
+        batches.append(as_frame(batch, len(names)))
     if not batches:
         raise InputError(f"{path.name} has a header but no rows of data.")
     frame = pd.concat(batches, ignore_index=True)
     unused = [i for i, name in enumerate(names) if not name and not any(map(_is_filled, frame[i]))]
     frame = frame.drop(columns=unused)
-    frame.columns = [names[i] or f"column {i + 1}" for i in frame.columns]
+    # Forms ask "Other" or "Why?" more than once. No such column keeps the bare name, so an option
+    # that names it cannot pick the wrong one.
+    uses = Counter(names)
+    frame.columns = [
+        names[i] if names[i] and uses[names[i]] == 1 else _by_place(names[i], i + 1)
+        for i in frame.columns
+    ]
     notes = [f"Skipped {why}: {place} {listed(at)}." for why, at in skipped.items() if at]
     return Table(path.name, frame, path.name, pd.Index(places), place, notes=notes)
+
+
+def _by_place(name: str, place: int) -> str:
+    return f"{name} (column {place})" if name else f"column {place}"
 
 
 def _body(
@@ -202,19 +244,20 @@ def _body(
     held: list[Row] = []  # notes and totals, if no row of data follows them
     seen = set()  # a word such as "average" that starts several rows is an answer
     for number, cells in rows:
-        filled = list(islice(filter(_is_filled, cells), 2))
-        first = str(filled[0]).strip().casefold()
+        filled = filter(str.strip, map(str, cells))
+        first = next(filled).strip().casefold()
         if cells == names:
             skipped.setdefault("a repeated header", []).append(number)
         elif first.startswith("#") and len(cells) < needed:
             skipped.setdefault("comments", []).append(number)
-        elif needed > 2 and len(filled) == 1:
+        elif needed > 2 and next(filled, None) is None:
             held.append((number, cells))
         elif SUMMARY.fullmatch(first) and first not in seen:
             held.append((number, cells))
             seen.add(first)
         else:
-            yield from (fitted(*row) for row in held)
-            held = []
+            if held:
+                yield from (fitted(*row) for row in held)
+                held = []
             yield fitted(number, cells)
     skipped["notes or totals below the data"] = [number for number, _ in held]

@@ -1,6 +1,7 @@
 """Which of the remaining columns become inputs, and of what type."""
 
 import re
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,17 @@ from pandas.api import types
 from thesis_lib.data import limits
 from thesis_lib.data.cells import as_nominal, level_numbers, read_column
 from thesis_lib.data.options import Options, fold
+from thesis_lib.data.scales import NO_ANSWER_CODES, no_answer_code
 from thesis_lib.data.table import Table
 
 ID_NAME = re.compile(
     r"(^|[\W_])(id|uuid|identifier)$|^id[\W_\d]"
-    r"|^(index|row|row.?names?|no\.?|nr\.?|#|unnamed: 0|respondent|participant|šifra|št\.|číslo)$"
+    r"|^(index|row|row.?names?|no\.?|nr\.?|#|unnamed: 0|šifra|št\.|číslo|pid|caseid|userid)$"
+    r"|^(respondent|participant|patient|student|subject|case)[\W_]?(no\.?|nr\.?|number|code)$"
+    r"|^(respondent|participant|vpisna št(\.|evilka)|emšo|učo|rodné číslo|osobní číslo)$"
 )
+# These name a kind, such as a school subject, unless they have many values.
+PERSON = re.compile(r"subject|student|pupil|patient|person|user|učenec|študent|žák")
 CAMEL_ID = re.compile(r"[a-z](ID|Id)$")
 DATE = (
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(\d\d)?)"
@@ -23,17 +29,56 @@ DATE = (
 ENOUGH_ROWS = 20  # fewer values can all differ by chance
 
 
+def measurements(table: Table) -> set[str]:
+    """The columns that are inputs as they stand. Wide files have little else, so all go at once.
+
+    They are finite floats with fractions, and the sparse columns of ARFF, whose reader checks them.
+    """
+    kinds = dict(zip(table.frame.columns.tolist(), table.frame.dtypes, strict=True))
+    floats = [name for name, kind in kinds.items() if type(kind) is np.dtypes.Float64DType]
+    values = table.frame[floats].to_numpy(dtype=float)
+    plain = (values[:1000] > np.floor(values[:1000])).any(axis=0) & ~np.isinf(values).any(axis=0)
+    sparse = [name for name, kind in kinds.items() if isinstance(kind, pd.SparseDtype)]
+    return {*compress(floats, plain), *(sparse if table.declares_order else [])} - {*table.levels}
+
+
+def no_answers(table: Table, column: pd.Series) -> list[float]:
+    """The codes such as 99 that stand far off an input's short scale, or that SPSS names in words.
+
+    A count may well reach 9, so a 9 without a name is a code only beside a scale that starts at 1.
+    """
+    if column.dtype != float or not np.isin(column, list(NO_ANSWER_CODES)).any():
+        return []
+    values = np.unique(column.dropna())
+    answers = values[~np.isin(values, list(NO_ANSWER_CODES))]
+    if len(answers) < 2:
+        return []
+    off = values[(values < answers[0] - 1) | (values > answers[-1] + 1)].tolist()
+    names = table.levels.get(str(column.name), {})
+    if names:
+        # Other names show whether 9 ends a scale; "9 or more" is an answer too.
+        on_scale = {9} if names.keys() - NO_ANSWER_CODES and not no_answer_code([*names]) else ()
+        return [c for c in off if c not in on_scale and re.fullmatch(r"\D+", names.get(c, ""))]
+    if len(values) > 20 or len(column) < ENOUGH_ROWS or no_answer_code(values.tolist()) is None:
+        return []
+    return [code for code in off if code != 9 or answers[0] == 1]
+
+
 def looks_like_id(table: Table, name: str) -> str | None:
     """Why a column seems to identify rows, or None if it does not."""
     column = table.frame[name]
     if isinstance(column.dtype, pd.SparseDtype):
         return None
+    named = (ID_NAME.search(fold(name)) or CAMEL_ID.search(name)) and column.nunique() > 2
+    named = named or (PERSON.fullmatch(fold(name)) and column.nunique() >= ENOUGH_ROWS)
+    if not named and _repeats(column):
+        return None
     head = _as_floats(column.head(1000))
     if (head % 1 > 0).any():
         return None
-    if (ID_NAME.search(fold(name)) or CAMEL_ID.search(name)) and column.nunique() > 2:
+    if named:
         return "named like an id"
-    if len(head) < 5 or head.hasnans or not head.is_unique:
+    if len(head) < 5 or head.hasnans:
         return None
     numbers = _as_floats(column)
     if not numbers.is_unique or not (numbers % 1 == 0).all():
@@ -47,6 +92,11 @@ def looks_like_id(table: Table, name: str) -> str | None:
     if len(numbers) >= ENOUGH_ROWS and (dense or code or numbers.is_monotonic_increasing):
         return "a different whole number in every row, like an id"
     return None
+
+
+def _repeats(column: pd.Series) -> bool:
+    filled = [value for value in column.iloc[:50].tolist() if pd.notna(value) and value != ""]
+    return len(set(filled)) < len(filled)
 
 
 def _as_floats(column: pd.Series) -> pd.Series:
@@ -64,8 +114,10 @@ def unusable(column: pd.Series) -> str | None:
     kind = types.infer_dtype(column[column != ""] if column.dtype == object else column)
     if kind.startswith(("date", "time", "period")):
         return "dates or times"
-    text = column.dropna().head(1000).astype("str").str.strip()
-    dates = kind == "string" and text.str.fullmatch(DATE).sum() > 0.9 * (text != "").sum()
+    if kind != "string":
+        return None
+    text = column.dropna().head(200).astype("str").str.strip()
+    dates = text.str.fullmatch(DATE).sum() > 0.9 * (text != "").sum()
     return "dates or times" if dates else None
 
 
@@ -96,7 +148,7 @@ def mostly_distinct(column: pd.Series) -> bool:
         isinstance(column.dtype, pd.CategoricalDtype)
         and (distinct := column.nunique()) >= 5
         and (
-            distinct == len(column)
+            distinct == column.count()
             or distinct > min(max(ENOUGH_ROWS, column.count() / 2), limits.MAX_CLASSES)
         )
     )

@@ -40,7 +40,8 @@ def load(
     """Read a data set. ``print(ds.describe())`` shows what was understood.
 
     Every list may be given as text with commas, ``"A1,A2"``, and a run of columns as
-    ``"A1:A5"``. Letter case matters only where it tells two columns apart.
+    ``"A1:A5"``, or by position as ``"27:31"``. Letter case matters only where it tells two
+    columns apart.
 
     Parameters
     ----------
@@ -52,7 +53,7 @@ def load(
     id, ignore : columns
         Never inputs. A column that looks like an id is left out even if it is not named.
     group : column
-        Rows with the same value stay in one fold. By default an id that repeats is the group;
+        Rows with the same value stay in one fold. By default a repeated id or row is a group;
         ``False`` or ``""`` switches that, and the catalogue's groups, off.
     levels : values, or {columns: values}
         The targets' scale, lowest first. Text levels become 1..k.
@@ -61,7 +62,8 @@ def load(
     nominal : columns
         Their values are classes, even if they are numbers, and are taken as they are spelled.
     keep : columns
-        Inputs, although they look like ids or the source leaves them out.
+        Inputs as they are, although they look like ids, repeat a target, hold a code such as 99,
+        or the source leaves them out.
     missing : values, or {columns: values}
         Further codes for a gap: ``"NA"`` in every column, or ``"A1:A5=9,99"`` in some.
     tags : str

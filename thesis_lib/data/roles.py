@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from thesis_lib.data import inputs, limits
+from thesis_lib.data import inputs, leaks, limits
 from thesis_lib.data.cells import as_text, key, read_column
 from thesis_lib.data.dataset import Dataset
 from thesis_lib.data.description import listed
@@ -19,6 +19,7 @@ from thesis_lib.data.targets import Targets, read_targets
 from thesis_lib.errors import InputError
 
 Roles = dict[str, list[str]]
+KEEP = "keep makes it an input"
 
 
 def assemble(table: Table, options: Options) -> Dataset:
@@ -30,8 +31,15 @@ def assemble(table: Table, options: Options) -> Dataset:
     Y, scales, unordered = _targets(table, options, roles, levels)
     left_out = _left_out(table, roles)
     X, guessed_ids = _inputs(table, options, roles, levels, left_out)
+    copies = {} if table.curated else leaks.target_copies(X, Y)
+    copies = {name: target for name, target in copies.items() if name not in roles["keep"]}
+    left_out |= {name: f"it repeats the target {of} ({KEEP})" for name, of in copies.items()}
+    X = X.drop(columns=list(copies)) if copies else X
+    if X.columns.empty:
+        reasons = listed(f"{name} ({reason})" for name, reason in left_out.items())
+        raise InputError(f"No column is left as an input. Left out: {reasons or 'none'}.")
     ids = {name: as_text(table.frame[name], Options()) for name in roles["id"] + guessed_ids}
-    groups = _groups(table, options, roles, ids)
+    groups = _groups(table, options, roles, ids, X)
 
     cut = options.cut
     if cut is None and scales and set(roles["targets"]) <= {*table.targets, *table.levels}:
@@ -173,10 +181,11 @@ def _inputs(
     shared = [] if isinstance(options.levels, Mapping) else items(options.levels)
     shared = [] if all(key(level).lstrip("-").isdigit() for level in shared) else shared
     used, wanted = {*roles["targets"], *left_out}, {*roles["keep"], *roles["nominal"]}
-    columns, ids, doubtful = {}, [], []
-    for name, source in table.frame.items():
-        if name in used:
-            continue
+    ready = set() if options.missing else inputs.measurements(table) - {*roles["nominal"]}
+    names = [name for name in table.frame.columns.tolist() if name not in used]
+    columns, ids, doubtful, coded = {}, [], [], dict[str, list[str]]()
+    for name in (name for name in names if name not in ready):
+        source = table.frame[name]
         guess = not table.curated and name not in wanted
         if name not in roles["nominal"] and (reason := inputs.unusable(source)):
             if name in wanted:
@@ -184,7 +193,7 @@ def _inputs(
             left_out[name] = reason
             continue
         if guess and (reason := inputs.looks_like_id(table, name)):
-            left_out[name] = f"{reason} (keep makes it an input)"
+            left_out[name] = f"{reason} ({KEEP})"
             ids.append(name)
             continue
         order = levels.get(name, shared)
@@ -192,40 +201,53 @@ def _inputs(
         if name in levels and column.dtype == "category":
             odd = ~column.astype("str").map(key, na_action="ignore").isin(map(key, order))
             raise table.fault(column, odd & column.notna(), f"is none of {listed(order)}.")
+        if guess and not table.declares_order and (codes := inputs.no_answers(table, column)):
+            column = column.mask(column.isin(codes))
+            coded.setdefault(listed(map(show, codes)), []).append(name)
         if pd.isna(column.array).all():
             left_out[name] = "empty"
         elif guess and inputs.mostly_distinct(column):
-            left_out[name] = "too many different texts, like names or ids (keep makes it an input)"
+            left_out[name] = f"too many different texts, like names or ids ({KEEP})"
         else:
             columns[name] = column
             doubtful += [name] * (guess and inputs.whole_and_distinct(column))
-    if not columns:
-        reasons = listed(f"{name} ({reason})" for name, reason in left_out.items())
-        raise InputError(f"No column is left as an input. Left out: {reasons or 'none'}.")
+    table.notes += [
+        f"Far off the scale, and so read as no answer: {shown} in {listed(where)} (keep ends that)."
+        for shown, where in coded.items()
+    ]
     if doubtful:
         table.notes.append(
             f"Every row has another whole number in {listed(doubtful)}; if that is an id, say so."
         )
-    return pd.DataFrame(columns), ids
+    X = table.frame[[name for name in names if name in ready]]
+    if columns:
+        X = pd.concat([X, pd.DataFrame(columns)], axis=1)
+    return X[[name for name in names if name not in left_out]] if columns else X, ids
 
 
 def _groups(
-    table: Table, options: Options, roles: Roles, ids: dict[str, pd.Series]
+    table: Table, options: Options, roles: Roles, ids: dict[str, pd.Series], X: pd.DataFrame
 ) -> pd.Series | None:
-    """The named groups or, failing that, an id that repeats: one person's rows stay together."""
+    """The named groups or, failing that, an id or a whole row that repeats."""
     if roles["group"]:
         column = table.frame[roles["group"][0]]
         groups = as_text(column, options)
         if groups.hasnans:
             raise table.fault(column, groups.isna(), "is a gap; every row needs a group.")
         return groups.str.casefold()
-    if options.group is not None or len(roles["id"]) > 1:
+    if options.group is not None:
         return None
-    for name, column in ids.items():
-        if column.dropna().duplicated().any() and (
-            name in roles["id"] or column.nunique() >= inputs.ENOUGH_ROWS
-        ):
+    for name, column in ids.items() if len(roles["id"]) < 2 else ():
+        distinct = column.nunique()
+        if distinct < column.count() and (name in roles["id"] or distinct >= inputs.ENOUGH_ROWS):
             table.notes.append(f"Values of {name} repeat, so they are groups; group='' ends that.")
             own = pd.Series(np.arange(1, len(column) + 1), column.index).map("no id, row {}".format)
             return column.fillna(own)
-    return None
+    # Mulan's and CLUS's sets are split as their published results were.
+    rows = None if table.curated or table.declares_order else leaks.repeated_rows(X)
+    if rows is not None:
+        table.notes.append(
+            f"Rows that repeat an earlier one's inputs: {rows.duplicated().sum():,}. "
+            "Each stays in its original's fold; group='' ends that."
+        )
+    return rows

@@ -11,6 +11,7 @@ from thesis_lib.errors import InputError
 
 THESIS_CUT = 2
 THESIS_RANGE = frozenset({1, 2, 3, 4, 5})
+NO_ANSWER_CODES = frozenset({-999, -99, -9, 9, 77, 88, 98, 99, 999, 9999})
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,16 @@ class Scale:
 def show(number: float) -> str:
     """A number as people write it: 3, not 3.0."""
     return f"{number:.15g}"
+
+
+def no_answer_code(values: list[float]) -> float | None:
+    """A value such as 99 that lies further from a short scale than that scale is long."""
+    scale = [value for value in values if 0 <= value <= 11 and value != 9]
+    if len(scale) < 2 or any(value % 1 for value in values):
+        return None
+    reach, odd = max(max(scale) - min(scale), 3), [v for v in values if v not in scale]
+    far = [v for v in odd if v >= max(scale) + reach or v <= min(scale) - reach]
+    return far[0] if far and NO_ANSWER_CODES.issuperset(odd) else None
 
 
 def parse_cut(cut: float | str, scales: Mapping[str, Scale]) -> float:

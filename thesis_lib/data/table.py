@@ -59,6 +59,10 @@ class Table:
                 f"{self.file or self.name} and its test part must have the same columns, "
                 f"but only one has {odd[0]!r}."
             )
+        if {self.decimal, test.decimal} == {".", ","}:
+            raise InputError(
+                f"{self.file} and {test.file} have different decimal marks; save them alike."
+            )
         frame = pd.concat([first, second], ignore_index=True)
         for name in first.select_dtypes("category").columns:
             if second[name].dtype == "category" and frame[name].dtype != "category":

@@ -1,5 +1,6 @@
 """One column of tags, such as ``a;b``, as one 0/1 label for each tag."""
 
+import re
 from itertools import chain
 
 import numpy as np
@@ -24,8 +25,14 @@ def find_separator(column: pd.Series) -> str | None:
         if any(separator in value for value in values):
             return separator
     # "yes, often" is one class. Commas separate tags only if a tag also stands alone.
-    parts = {part.strip() for value in values if "," in value for part in value.split(",")}
-    return "," if parts & values - {""} else None
+    lists = [parts for value in values if len(parts := _split(value, ",")) > 1]
+    return "," if set(chain.from_iterable(lists)) & values - {""} else None
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """The tags of a cell. A separator within brackets belongs to its tag: ``Films (DVD, TV)``."""
+    hidden = re.sub(r"\([^()]*\)", lambda inside: inside[0].replace(separator, "\0"), text)
+    return [tag.replace("\0", separator).strip() for tag in hidden.split(separator)]
 
 
 def read_tags(table: Table, name: str, separator: str, options: Options) -> pd.DataFrame:
@@ -40,7 +47,7 @@ def read_tags(table: Table, name: str, separator: str, options: Options) -> pd.D
             rows.append(None)
             continue
         else:
-            tags = [tag.strip() for tag in spell(cell).split(separator)]
+            tags = _split(spell(cell), separator)
         rows.append([spellings.setdefault(tag.casefold(), tag) for tag in tags if tag])
     labels = pd.Index([spellings[tag] for tag in sorted(spellings)])
     if len(labels) < 2:

@@ -23,11 +23,9 @@ from thesis_lib.data.cells import (
 )
 from thesis_lib.data.description import listed
 from thesis_lib.data.options import Options
-from thesis_lib.data.scales import Scale, show
+from thesis_lib.data.scales import Scale, no_answer_code, show
 from thesis_lib.data.table import Table
 from thesis_lib.errors import InputError
-
-NO_ANSWER_CODES = frozenset({-999, -99, -9, 9, 77, 88, 98, 99, 999, 9999})
 
 
 class Target(NamedTuple):
@@ -53,10 +51,11 @@ def read_targets(
     nominal: list[str],
 ) -> Targets:
     """``levels`` holds the order that the user gave for a column, and ``nominal`` its lack."""
-    orders = Counter(_declared_order(table, name) for name in names)
+    declared = {name: _declared_order(table, name) for name in names}
+    orders = Counter(declared.values())
     targets = {}
     for name in names:
-        order = _declared_order(table, name)
+        order = declared[name]
         # Both ARFF and SPSS list classes as they list levels. A list that several targets share,
         # or that the user wants to cut, is a scale.
         ordered = bool(order) and (orders[order] > 1 or options.cut is not None)
@@ -67,7 +66,12 @@ def read_targets(
         else:
             targets[name] = _as_found(table, name, options, ordered)
 
-    numbers = {name: t for name, t in targets.items() if t.column.dtype != "category"}
+    numbers = {name: t for name, t in targets.items() if t.column.dtype.kind != "O"}
+    free = options.cut is None and not any(t.levels for t in numbers.values())
+    if free and numbers and all(_is_signed(target.column) for target in numbers.values()):
+        table.notes.append("In the targets, -1 is 0 and +1 is 1.")
+        numbers = {name: Target(target.column.clip(lower=0)) for name, target in numbers.items()}
+        targets |= numbers
     binary = {name for name, t in numbers.items() if not t.levels and _is_binary(t.column)}
     scales = {name: Scale.of(*t) for name, t in numbers.items() if name not in binary}
     if any(not scale.levels and 0 in scale.seen for scale in scales.values()):
@@ -85,7 +89,7 @@ def read_targets(
     uses = Counter(chain.from_iterable(text.values()))
     unordered = [name for name, values in text.items() if sum(uses[v] > 1 for v in values) > 1]
     columns = {name: _whole_if_possible(target.column) for name, target in targets.items()}
-    return Targets(pd.DataFrame(columns), scales, tuple(unordered))
+    return Targets(pd.DataFrame(columns, table.frame.index), scales, tuple(unordered))
 
 
 def _declared_order(table: Table, name: str) -> tuple[str, ...]:
@@ -116,7 +120,9 @@ def _scaled(table: Table, places: pd.Series, levels: list[str]) -> Target:
     values = pd.to_numeric(pd.Series(map(key, levels)), errors="coerce")
     if len(levels) == 2:
         if values.tolist() != [0, 1]:
-            table.notes.append(f"In {places.name}, {levels[0]} is 0 and {levels[1]} is 1.")
+            table.notes.append(
+                f"In {places.name}, {levels[0] or 'empty'} is 0 and {levels[1]} is 1."
+            )
         return Target(places - 1)
     if values.isna().any() or not values.is_monotonic_increasing:
         values = pd.Series(range(1, len(levels) + 1))
@@ -127,8 +133,8 @@ def _scaled(table: Table, places: pd.Series, levels: list[str]) -> Target:
 def _as_found(table: Table, name: str, options: Options, ordered: bool) -> Target:
     column = read_column(table, name, options, target=True)
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
-    if column.dtype == "category":
+        column = pd.Series(column.to_numpy(), column.index, name=name)
+    if isinstance(column.dtype, pd.CategoricalDtype):
         return _from_categories(table, column, ordered)
     if name in table.levels:
         return _from_codes(table, column, options, ordered)
@@ -169,7 +175,7 @@ def _from_codes(table: Table, column: pd.Series, options: Options, ordered: bool
         return Target(column)
     if table.measures.get(name) == "nominal" and not ordered:
         return Target(classes)
-    if (code := _no_answer_code(list(named))) is not None:
+    if (code := no_answer_code(list(named))) is not None:
         raise InputError(
             f"Target {name!r} has a label for {show(code)} ({named[code]}), far off its scale. "
             f"Give missing='{name}={show(code)}' if that is no answer, or else levels."
@@ -206,31 +212,27 @@ def _is_binary(column: pd.Series) -> bool:
     return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
 
 
-def _no_answer_code(values: list[float]) -> float | None:
-    """A value such as 99 that lies further from a short scale than that scale is long."""
-    scale = [value for value in values if 0 <= value <= 11 and value != 9]
-    if len(scale) < 2 or any(value % 1 for value in values):
-        return None
-    reach, odd = max(max(scale) - min(scale), 3), [v for v in values if v not in scale]
-    far = [v for v in odd if v >= max(scale) + reach or v <= min(scale) - reach]
-    return far[0] if far and NO_ANSWER_CODES.issuperset(odd) else None
+def _is_signed(column: pd.Series) -> bool:
+    values = column.to_numpy()
+    return set(np.unique(values[~np.isnan(values)])) == {-1, 1}
 
 
 def _check(table: Table, column: pd.Series, scale: Scale | None, *, declared: bool) -> None:
     """Refuse a target that nothing can be learned about, or that hides gaps as numbers."""
-    classes = column.dropna().unique()
+    classes = pd.unique(column.array)
+    classes = classes[~pd.isna(classes)]
     if len(classes) == 0:
         raise InputError(f"Target {column.name!r} is empty in every row; leave it out of targets.")
     # A benchmark's label list may hold a label that one part of the data lacks.
     if len(classes) == 1 and not declared:
-        gaps = " An empty cell is a gap, not a no." if column.hasnans else ""
+        advice = f" An empty cell is a gap, not a no, unless levels=',{spell(classes[0])}' says so."
         raise InputError(
             f"Target {column.name!r} has only one class, {spell(classes[0])}; "
-            f"leave it out of targets.{gaps}"
+            f"leave it out of targets.{advice * column.hasnans}"
         )
     if column.dtype == "category":
         limits.check(f"Target {column.name!r}", "classes", len(classes), limits.MAX_CLASSES)
-    elif scale and not (declared or scale.levels) and (code := _no_answer_code(list(scale.seen))):
+    elif scale and not (declared or scale.levels) and (code := no_answer_code(list(scale.seen))):
         raise table.fault(
             table.frame[column.name],
             column == code,
@@ -239,8 +241,9 @@ def _check(table: Table, column: pd.Series, scale: Scale | None, *, declared: bo
         )
 
 
-def _whole_if_possible(column: pd.Series) -> pd.Series:
-    if column.dtype != float:
-        return column
+def _whole_if_possible(column: pd.Series) -> np.ndarray | pd.Categorical:
+    if isinstance(column.array, pd.Categorical):
+        return column.array
     values = column.to_numpy()
-    return column.astype(np.int64) if ((values % 1 == 0) & (abs(values) < 2**53)).all() else column
+    whole = ((values == np.floor(values)) & (abs(values) < 2**53)).all()
+    return values.astype(np.int64) if whole else values
