@@ -3,6 +3,7 @@ import pytest
 
 import thesis_lib as tl
 from thesis_lib.cli import main
+from thesis_lib.compendium.compare_command import run_comparison
 
 
 @pytest.fixture
@@ -46,6 +47,21 @@ def test_other_tasks_have_their_own_default_methods(compare, targets, task, n_me
     assert compare("--out", "out", "--jobs", "1", targets=targets)[0] == 0
     result = tl.Result.load("out")
     assert (result.task, len(result.methods)) == (task, n_methods)
+
+
+def test_a_test_file_is_scored_alone_or_said_to_be_pooled(ordinal, tmp_path, capsys, fits):
+    table = pd.concat([ordinal.X, ordinal.Y], axis=1)
+    ds = tl.load(table[:60], targets=list(ordinal.Y), test=table[60:], cut=2)
+    for folds, words, rows in (("standard", "the standard split", 30), (3, "rows together", 90)):
+        assert run_comparison(ds, ["ml-knn"], folds, 0, tmp_path / "out", 1, False, None) == 0
+        text = capsys.readouterr().out
+        assert words in text and ("+/-" in text) == (folds == 3) and "gain" in text
+        assert len(tl.Result.load(tmp_path / "out").predictions["ML-kNN"].rows) == rows
+
+
+def test_a_classifier_is_refused_for_a_quantity(compare):
+    status, text = compare("--methods", "knn", targets="a")
+    assert status == 2 and "'a' has fractions" in text.splitlines()[-1]
 
 
 def test_a_failed_fit_is_printed_and_fails_the_command(compare, monkeypatch):

@@ -178,3 +178,22 @@ def test_one_class_a_row_equals_scikit_learn(n_classes):
 def test_what_cannot_be_scored_is_refused(arguments, message):
     with pytest.raises(tl.InputError, match=message):
         tl.score(*arguments)
+
+
+def test_scikit_learns_list_of_probabilities_is_taken_as_it_is():
+    truth, p = np.array([[1, 0], [0, 1], [1, 1]]), np.array([[0.9, 0.6], [0.4, 0.5], [0.3, 0.8]])
+    by_label = [np.column_stack([1 - column, column]) for column in p.T]
+    assert tl.score(truth, truth, by_label) == tl.score(truth, truth, p)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (["1", "2"], [1, 2]),
+        ([[1, 2], [2, 3]], [["a", "b"]] * 2),
+        ([[1, 0]], [[1, 0]], [["a", "b"]]),
+    ],
+)
+def test_text_is_not_scored_against_numbers(arguments):
+    with pytest.raises(tl.InputError, match="text"):
+        tl.score(*arguments)

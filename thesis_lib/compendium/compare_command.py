@@ -1,9 +1,11 @@
 """``thesis compare``: from a data set to a ranked table and a folder of results."""
 
+import sys
+import textwrap
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -36,7 +38,7 @@ _PRINTED_MEASURES = {
 }
 _TASKS_IN_WORDS = {
     "labels": "multi-label (each row has a set of 0/1 labels)",
-    "targets": "multi-target (the values are predicted as they are)",
+    "targets": "the targets' values are predicted as they are, without a cut",
     "single": "one class a row",
 }
 _RANKING_FIGURE = "ranking.png"
@@ -45,7 +47,7 @@ _RANKING_FIGURE = "ranking.png"
 def run_comparison(
     ds: Dataset,
     methods: list[str] | None,
-    folds: int,
+    folds: int | Literal["standard"],
     seed: int,
     out: Path | None,
     jobs: int,
@@ -62,11 +64,9 @@ def run_comparison(
     n_rows = len(view_for(ds, task)[0])
 
     print(ds.describe())
-    grouped = ", each group in one fold" if ds.groups is not None else ""
     print(f"\nTask: {_TASKS_IN_WORDS[task]}.")
-    print(
-        f"{len(names)} methods on {n_rows:,} rows; {folds} folds{grouped}; seed {seed}.", flush=True
-    )
+    print(f"{len(names)} methods on {n_rows:,} rows; {_split_in_words(ds, folds)}; seed {seed}.")
+    sys.stdout.flush()
     with warnings.catch_warnings(action="ignore", category=FailedFitWarning):  # printed below
         cache: Any = "fresh" if fresh else True
         result = compare(
@@ -77,6 +77,13 @@ def run_comparison(
     result_files.save(result, folder, partial(_save_figures, result))
     print(f"Scores, predictions, figures and the run's record are in {folder}")
     return 0 if result.failures.empty else 1
+
+
+def _split_in_words(ds: Dataset, folds: int | str) -> str:
+    if folds == "standard":
+        return "the standard split"
+    pooled = " of its training and test rows together" * ds.has_standard_split
+    return f"{folds} folds{pooled}" + ", each group in one fold" * (ds.groups is not None)
 
 
 def _default_methods(ds: Dataset, task: str) -> list[str]:
@@ -103,17 +110,18 @@ def _ranking(result: Result) -> str:
     others = [m for m in _PRINTED_MEASURES[result.task] if m in result.measures and m != main]
     ranked = result.ranked()
     sign = 1 if higher_is_better(main) else -1
-    tests = against(result, BASELINE, main)[["difference", "adjusted p"]].dropna()
+    tests = against(result, BASELINE, main)[["difference", "adjusted p"]].dropna(how="all")
     gains = {m: f"{sign * d:+.3f}{'*' if p < LEVEL else ' '}" for m, d, p in tests.itertuples()}
     table = with_spread(result, [main]).assign(gain=pd.Series(gains)).join(ranked[others])
     text = table.loc[ranked.index].rename(columns=title).rename_axis(index=None, columns=None)
     text = text.replace("±", "+/-", regex=True)  # a console that is not UTF-8 can print this too
-    return (
-        f"{text.to_string(float_format='{:.3f}'.format, na_rep='')}\n\n"
-        f"Means over the folds, +/- their standard deviation. The gain in {title(main)} is over "
-        f"'{BASELINE}', which\nignores the inputs; * marks one that luck is unlikely to explain "
-        "(corrected t-test, Holm, 5 %)."
-    )
+    key = f"The gain in {title(main)} is over '{BASELINE}', which ignores the inputs."
+    if len(result.fold_sizes) > 1:
+        key = (
+            f"Means over the folds, +/- their standard deviation. {key} A * marks a gain or loss "
+            "that luck is unlikely to explain (corrected t-test, Holm, 5 %)."
+        )
+    return f"{text.to_string(float_format='{:.3f}'.format, na_rep='')}\n\n{textwrap.fill(key, 96)}"
 
 
 def _save_figures(result: Result, folder: Path) -> None:

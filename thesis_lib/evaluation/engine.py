@@ -83,7 +83,9 @@ def compare(
     task = task_of(ds, task, needs_labels)
     view, kept = view_for(ds, task)
     if not isinstance(methods, Mapping):
-        estimators = {name: _suited(name, model, task) for name, model in estimators.items()}
+        estimators = {
+            name: _suited(name, model, task, view.Y) for name, model in estimators.items()
+        }
     splits = _splits(ds, view, kept, cv, seed, by_group)
     uncut = _uncut_targets(ds.Y.iloc[kept], task, undiscretised, estimators)
 
@@ -151,13 +153,20 @@ def _estimators(methods: Any, seed: int) -> dict[str, Any]:
     return {name: seeded(estimator, int(seed)) for name, estimator in methods.items()}
 
 
-def _suited(name: str, estimator: Any, task: str) -> Any:
+def _suited(name: str, estimator: Any, task: str, Y: pd.DataFrame) -> Any:
     """A named method in the form that this task needs."""
     tasks = find(name).tasks
     if task not in tasks:
         advice = "pair it with a transform" if task == "labels" else "use task='labels'"
         raise InputError(f"{name} does not suit the task {task!r}; {advice}, or leave it out.")
-    return EachTarget(estimator) if task == "targets" and "labels" not in tasks else estimator
+    if task != "targets" or "labels" in tasks:
+        return estimator
+    if (fractions := (Y.select_dtypes("number") % 1 > 0).any()).any():
+        raise InputError(
+            f"{name} predicts classes, but target {fractions.idxmax()!r} has fractions. Choose the "
+            "clustering tree or forest, or name the target in nominal."
+        )
+    return EachTarget(estimator)
 
 
 def _splits(
@@ -168,7 +177,7 @@ def _splits(
         return make_folds(view, int(cv), seed, by_group)
     if isinstance(cv, str) and cv == "standard":
         if ds.in_test is None:
-            raise InputError(f"{ds.name} has no standard split; give cv a number of folds.")
+            raise InputError(f"{ds.name} has no standard split; give a number of folds.")
         cv = [(np.flatnonzero(~ds.in_test), np.flatnonzero(ds.in_test))]
     position = np.full(len(ds), -1)
     position[kept] = np.arange(len(kept))

@@ -81,6 +81,12 @@ def score(truth: Any, predicted: Any, scores: Any = None, task: str = "auto") ->
         task = _task_of(true, answer, flat=np.ndim(predicted) == 1)
     if task == "labels":
         return _score_labels(true, answer, scores)
+    for (name, column), (_, answers) in zip(true.items(), answer.items(), strict=True):
+        kinds = {pd.api.types.infer_dtype(np.asarray(c.dropna())) for c in (column, answers)}
+        if "string" in kinds and kinds & {"integer", "floating", "boolean"}:
+            raise InputError(
+                f"In target {name!r}, one of truth and predicted is text, one numbers."
+            )
     if task == "targets":
         return _score_targets(true, answer)
     if true.shape[1] != 1:
@@ -128,10 +134,11 @@ def _task_of(true: pd.DataFrame, answer: pd.DataFrame, flat: bool) -> str:
 
 
 def _finite(scores: pd.DataFrame) -> np.ndarray:
-    values = scores.to_numpy(dtype=float)
-    if not np.isfinite(values).all():
-        raise InputError("scores holds missing or infinite values; each must be a finite number.")
-    return values
+    if all(map(pd.api.types.is_numeric_dtype, scores.dtypes)):
+        values = scores.to_numpy(dtype=float, na_value=np.nan)
+        if np.isfinite(values).all():
+            return values
+    raise InputError("scores holds text, missing or infinite values; each must be a finite number.")
 
 
 def _score_labels(true: pd.DataFrame, answer: pd.DataFrame, scores: Any) -> dict[str, float]:
@@ -151,6 +158,8 @@ def _score_labels(true: pd.DataFrame, answer: pd.DataFrame, scores: Any) -> dict
         "label": (*count(truth, predicted, "label"), known.sum(axis=0)),
     }
     measured = {name: float(m.formula(*counts[m.per])) for name, m in SET_MEASURES.items()}
+    if isinstance(scores, list) and all(np.shape(block) == (len(true), 2) for block in scores):
+        scores = np.array([block[:, 1] for block in map(np.asarray, scores)]).T  # scikit-learn's
     if scores is not None:
         ranked = _finite(_lined_up(_table(scores, "scores"), true, "scores"))
         measured |= ranking_measures(truth, ranked[judged], known)

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from ..errors import InputError
 from ..spreadsheets import escaped, unescaped, write_csv
@@ -143,8 +145,10 @@ def _write(result: "Result", folder: Path) -> list[str]:
         write_csv(table, folder / name)
     stems = file_stems(result.methods)
     files = {method: f"predictions/{stems[method]}.csv" for method in result.predictions}
+    (folder / "predictions").mkdir()
     for method, predictions in result.predictions.items():
-        write_csv(_as_table(predictions, result.ids), folder / files[method])
+        with (folder / files[method]).open("wb") as file:
+            csv.write_csv(_as_table(predictions, result.ids), file)
     truths = [predictions.truth for predictions in result.predictions.values()]
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     hashes = {path.relative_to(folder).as_posix(): _sha256(path) for path in paths}
@@ -166,20 +170,25 @@ def _write(result: "Result", folder: Path) -> list[str]:
     return [*hashes, RECORD]
 
 
-def _as_table(predictions: Predictions, ids: pd.DataFrame | None) -> pd.DataFrame:
+def _as_table(predictions: Predictions, ids: pd.DataFrame | None) -> pa.Table:
+    """Arrow writes millions of numbers many times faster than pandas, and reads them exactly."""
     parts = {
         "id": None if ids is None else ids.loc[predictions.rows],
         "true": predictions.truth,
         "predicted": predictions.predicted,
         "score": predictions.scores,
     }
-    place = pd.DataFrame({"row": predictions.rows, "fold": predictions.fold})
-    named = [
-        part.add_prefix(f"{prefix}:").reset_index(drop=True)
-        for prefix, part in parts.items()
-        if part is not None
-    ]
-    return pd.concat([place, *named], axis=1)
+    columns = {"row": predictions.rows, "fold": predictions.fold}
+    for prefix, part in parts.items():
+        for name, column in () if part is None else part.items():
+            if not pd.api.types.is_numeric_dtype(column):
+                column = column.map(_cell, na_action="ignore").astype("str")
+            columns[f"{prefix}:{name}"] = pa.array(column, from_pandas=True)
+    return pa.table(columns)
+
+
+def _cell(value: object) -> str:
+    return str(escaped(value))
 
 
 def read(folder: Path) -> dict[str, Any]:
@@ -220,15 +229,26 @@ def _read_predictions(
     path: Path, task: str, targets: dict[str, list | None]
 ) -> tuple[Predictions, pd.DataFrame]:
     nominal = {name: classes for name, classes in targets.items() if classes is not None}
-    text = [f"{prefix}:{name}" for prefix in ("true", "predicted") for name in nominal]
-    text += [name for name in pd.read_csv(path, nrows=0) if name.startswith("id:")]
-    table = pd.read_csv(
-        path,
-        index_col="row",
-        dtype=dict.fromkeys(text, str),
-        keep_default_na=False,
-        na_values=[""],
-    )
+    types = {
+        f"{prefix}:{name}": pa.string() for prefix in ("true", "predicted") for name in nominal
+    }
+    for name in pd.read_csv(path, nrows=0):
+        if name.startswith("id:"):
+            types[name] = pa.string()
+        elif name.startswith("score:") or (name.startswith("predicted:") and task != "labels"):
+            types.setdefault(name, pa.float64())
+    options = {
+        "read_options": csv.ReadOptions(block_size=2**24),  # holds a row of 10,000 labels
+        "parse_options": csv.ParseOptions(newlines_in_values=True),
+        "convert_options": csv.ConvertOptions(
+            column_types=types,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    }
+    with path.open("rb") as file:
+        table = csv.read_csv(file, **options).to_pandas().set_index("row")
 
     def part(prefix: str) -> pd.DataFrame:
         columns = table.loc[:, table.columns.str.startswith(prefix)]
@@ -237,7 +257,7 @@ def _read_predictions(
     truth, predicted, scores = part("true:"), part("predicted:"), part("score:")
     for frame in (truth, predicted):
         for name, classes in nominal.items():
-            codes = pd.Index([str(escaped(c)) for c in classes]).get_indexer(frame[name])
+            codes = pd.Index([_cell(c) for c in classes]).get_indexer(frame[name])
             frame[name] = pd.Categorical.from_codes(codes, classes)
     if task == "labels":
         truth, predicted = truth.astype("int8"), predicted.astype("int8")
