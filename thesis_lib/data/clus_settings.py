@@ -96,7 +96,8 @@ def _file_or_share(text: str) -> str | float:
     return text
 
 
-_BOOLEAN = _named(None, Yes=True, No=False, On=True, Off=False, **{"True": True, "False": False})
+_TRUTH: dict[str, Any] = {"True": True, "False": False}
+_BOOLEAN = _named(Yes=True, No=False, On=True, Off=False, **_TRUTH)
 _WEIGHTS = _one_or_list(_number(lambda x: x >= 0, "a number from 0 up"))
 _POSITIVE = _number(lambda x: x > 0, "a number above 0")
 _RANGES = _named(otherwise=_ranges, **{"Default": None, "None": []})
