@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import thesis_lib as tl
 from tests.support import awkward_data, contract_checks, run_check
-from thesis_lib.models.learners import multinomial_bayes, thesis_learners
+from thesis_lib.models.learners import LEARNER_NAMES, multinomial_bayes, thesis_learner
 
 WRAPPERS = [
     tl.BinaryRelevance(random_state=0),
@@ -31,7 +31,7 @@ WRAPPERS = [
     tl.ChainEnsemble(n_estimators=2, random_state=0),
 ]
 METHODS = [*WRAPPERS, tl.MLkNN()]
-LEARNERS = thesis_learners(0) | {
+LEARNERS = {name: thesis_learner(name, 0) for name in LEARNER_NAMES} | {
     "multinomial": multinomial_bayes(),
     "dense only": GaussianNB(),
     "many neighbours": KNeighborsClassifier(100),

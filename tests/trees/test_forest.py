@@ -129,3 +129,9 @@ def test_very_wide_inputs_stay_sparse_and_leaves_keep_only_their_labels():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         Forest(**settings).fit(*two_of_eight())
+
+
+def test_out_of_bag_scores_are_rows_by_labels_under_entropy_too():
+    X, Y = two_of_eight()
+    forest = Forest(20, heuristic="gain", oob_score=True, random_state=0).fit(X, Y)
+    assert ((forest.oob_scores_ >= 0.5) == Y).mean() == forest.oob_score_

@@ -168,8 +168,9 @@ class PredictiveClusteringForest(ClusteringModel):
             stump = grow(
                 columns, Y, rules._replace(max_depth=0), np.ones(len(Y.indptr) - 1), inner_sums=True
             )
-            self.oob_scores_ = self._out_of_bag(X, Y, stump)
-            self.oob_score_ = merit(self.targets_, self.oob_scores_, numbers)
+            values = self._out_of_bag(X, Y, stump)
+            self.oob_score_ = merit(self.targets_, values, numbers)
+            self.oob_scores_ = self.targets_.means(values) if self.targets_.labels else values
         return self
 
     def _n_drawn(self, d: int) -> int:

@@ -44,11 +44,6 @@ def thesis_learner(name: str, random_state: int | None = None) -> Any:
     return NeuralNetwork(random_state=random_state)
 
 
-def thesis_learners(random_state: int | None = None) -> dict[str, Any]:
-    """All four of `thesis_learner`, by name."""
-    return {name: thesis_learner(name, random_state) for name in LEARNER_NAMES}
-
-
 def multinomial_bayes() -> Pipeline:
     """The naive Bayes of the thesis, which reads every input as a count of events.
 

@@ -162,7 +162,7 @@ def _stack_rows(side: int, n: int, at: int, work: Work) -> int:
         work.stacked_row[stop], work.stacked_key[stop] = work.row[place], work.key[place]
         work.stacked_weight[stop] = weight
         stop += np.uint64(weight > 0)
-    return np.int64(stop)
+    return np.int64(stop)  # type: ignore[return-value]
 
 
 @entry_point("workspace", "listings", "norms", "tallies")

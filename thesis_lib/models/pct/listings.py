@@ -29,7 +29,7 @@ def _filter(
         found = place[keys[i]]
         kept_places[n_kept], kept_values[n_kept] = found, values[i]
         n_kept += np.uint64(found != ABSENT)
-    return np.int64(n_kept)
+    return np.int64(n_kept)  # type: ignore[return-value]
 
 
 @step
@@ -129,4 +129,4 @@ def above_random_cut(cells: np.ndarray, n: int, work: Work) -> tuple[int, float]
     for place in range(n):
         work.column_place[n_above] = place
         n_above += np.uint64(work.found_value[place] > cut)
-    return np.int64(n_above), cut
+    return np.int64(n_above), cut  # type: ignore[return-value]

@@ -106,7 +106,7 @@ class Targets:
         if not self.nominal.any():
             return values
         means = values[:, self.first[:-1]]
-        for j in np.flatnonzero(self.nominal):
+        for j in np.flatnonzero(self.nominal).tolist():
             means[:, j] = values[:, self.columns(j)] @ _as_numbers(self.classes[j], self.names[j])
         return means
 
@@ -115,7 +115,7 @@ class Targets:
         if self.labels and self.classified.all():
             return self.means(values) >= 0.5
         guesses = values[:, self.first[:-1]]
-        for j in np.flatnonzero(self.nominal):
+        for j in np.flatnonzero(self.nominal).tolist():
             shares = values[:, self.columns(j)]
             guesses[:, j] = np.argmax(shares >= shares.max(axis=1, keepdims=True) - TINY, axis=1)
         return guesses
@@ -170,6 +170,7 @@ def read_targets(Y: Any, target_type: str) -> Targets:
         classified = np.full(q, target_type != "numeric")
         return Targets(names, [np.arange(2)] * q, nominal, classified, np.zeros(q), True, False)
     classes, nominal, shift = [], np.ones(q, bool), np.zeros(q)
+    levels: Any
     for j, column in enumerate(_columns(table)):
         known = column[~pd.isna(column)]
         if isinstance(known, pd.Categorical) and target_type != "numeric":

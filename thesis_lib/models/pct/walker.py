@@ -104,7 +104,7 @@ def _finish(tests: Tests, X: Table, items: Items, n_moving: int) -> None:
             child = items.node[item] = tests.node[node]["yes"] + np.uint32(is_no)
             items.stragglers[n_left] = item
             n_left += np.uint64(tests.node[child]["feature"] != LEAF)
-        n_moving = np.int64(n_left)
+        n_moving = np.int64(n_left)  # type: ignore[assignment]
 
 
 @step
@@ -358,7 +358,7 @@ def prune_c45(tests: Tests, X: Table, Y: Outputs, state: Pruning) -> bool:
         heavy, light = (yes, no) if state.weight[yes] > state.weight[no] + TINY else (no, yes)
         as_leaf = _pessimistic(_errors(sums, weight, Y, state.unit), weight)
         as_tree = state.estimate[node] = state.estimate[yes] + state.estimate[no]
-        raised = _raised(tests, heavy, light, X, Y, state)
+        raised = _raised(tests, heavy, light, X, Y, state)  # type: ignore[arg-type]
         if raised < 0:
             return False
         if as_leaf <= min(as_tree, raised) + 0.1:
