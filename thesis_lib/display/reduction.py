@@ -207,7 +207,7 @@ def plot_sweep(sweep: Sweep, title: str = "") -> Figure:
         for position, name in enumerate(reducers):
             curve = curves.loc[name, measure]
             shift = 1.04 ** (position - (len(reducers) - 1) / 2)  # so that the bars do not overlap
-            style = series(position) | {"elinewidth": 0.6, "linewidth": 1.1, "markersize": 3.5}
+            style = series(position) | {"elinewidth": 0.6, "linewidth": 1.1, "markersize": 4.5}
             ax.errorbar(curve.index * shift, curve["mean"], curve["sd"], label=plain(name), **style)
         mean, sd = curves.loc[UNREDUCED, measure].iloc[0]
         ax.axhline(mean, color=BLACK, linestyle="-", linewidth=0.6)
