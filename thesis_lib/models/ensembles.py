@@ -7,10 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.multioutput import ClassifierChain
 from sklearn.utils import check_random_state
-from sklearn.utils.metaestimators import available_if
 
 from .base import seeded
-from .members import MemberEnsemble, class_scores, fit_member, gives_probabilities
+from .members import MemberEnsemble, YesOrNoEnsemble, class_scores, fit_member
 from .parameters import check_count
 from .transforms import LabelPowerset
 
@@ -93,7 +92,7 @@ class RAkEL(MemberEnsemble):
         return (self.predict_proba(X) >= 0.5).astype(int)
 
 
-class ChainEnsemble(MemberEnsemble):
+class ChainEnsemble(YesOrNoEnsemble):
     """Classifier chains in random orders, each on a bootstrap sample (Read et al., 2011).
 
     In a chain, the classifier of a label also sees the labels before it: the true ones in
@@ -119,7 +118,6 @@ class ChainEnsemble(MemberEnsemble):
     [[1, 0, 1]]
     """
 
-    _yes_or_no = True
     _always_encodes = True
 
     def __init__(
@@ -141,15 +139,6 @@ class ChainEnsemble(MemberEnsemble):
             chain = ClassifierChain(seeded(_Link(learner), rng), order=order)
             self.estimators_.append(chain.fit(X[rows], Y[rows]))
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The labels whose mean probability is at least one half."""
-        return (self._scores(X) >= 0.5).astype(int)
-
-    @available_if(gives_probabilities)
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each label's mean probability over the chains."""
-        return self._scores(X)
 
     def _scores(self, X: Any) -> np.ndarray:
         X = self._read(X)

@@ -4,6 +4,7 @@ A *member* is one fitted clone of the base learner. The functions here make any 
 use as a member: it gets inputs that it can read, and it is never fitted on a single class.
 """
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.base import clone, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
 
 from ..errors import InputError
 from .base import MultiLabelClassifier, read_labels, seeded
@@ -80,6 +82,25 @@ def _split_encoder(learner: Any) -> tuple[Encoder | None, Any]:
 def gives_probabilities(ensemble: MemberEnsemble) -> bool:
     """Whether the base learner has ``predict_proba``, for use with ``available_if``."""
     return hasattr(ensemble._learner(), "predict_proba")
+
+
+class YesOrNoEnsemble(MemberEnsemble, ABC):
+    """Base class of the methods whose members answer for one label each."""
+
+    _yes_or_no = True
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The labels whose probability is at least one half."""
+        return (self._scores(X) >= 0.5).astype(int)
+
+    @available_if(gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability that each label is on."""
+        return self._scores(X)
+
+    @abstractmethod
+    def _scores(self, X: Any) -> np.ndarray:
+        """Rows × labels of `class_scores`, which a learner without probabilities has too."""
 
 
 def fit_member(learner: Any, X: Any, y: np.ndarray, rng: np.random.RandomState) -> Any:

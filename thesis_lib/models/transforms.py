@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .base import seeded
 from .inputs import take_rows
-from .members import MemberEnsemble, class_scores, fit_member, gives_probabilities
+from .members import MemberEnsemble, YesOrNoEnsemble, class_scores, fit_member, gives_probabilities
 from .parameters import check_count
 from .thresholds import Rule, Thresholds, held_out_scores, tune_thresholds
 
@@ -41,7 +41,7 @@ def number_label_sets(Y: Any) -> tuple[np.ndarray, np.ndarray]:
     return Y[first], classes
 
 
-class BinaryRelevance(MemberEnsemble):
+class BinaryRelevance(YesOrNoEnsemble):
     """One-vs-all: one yes-or-no classifier for each label.
 
     A label is on when its classifier gives it a probability of at least one half. A label that
@@ -68,8 +68,6 @@ class BinaryRelevance(MemberEnsemble):
     [[1, 0], [0, 1]]
     """
 
-    _yes_or_no = True
-
     def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:
         self.estimator = estimator
         self.random_state = random_state
@@ -92,15 +90,6 @@ class BinaryRelevance(MemberEnsemble):
             for j in range(Y.shape[1])
         ]
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The labels whose probability is at least one half."""
-        return (self._scores(X) >= 0.5).astype(int)
-
-    @available_if(gives_probabilities)
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each classifier's probability that its label is on."""
-        return self._scores(X)
 
     def _scores(self, X: Any) -> np.ndarray:
         X = self._read(X)
