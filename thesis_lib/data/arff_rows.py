@@ -228,7 +228,7 @@ def _read_sparse(rows: pa.Array, lines: np.ndarray, cells: _Cells) -> pd.DataFra
     ]
     matrix = sparse.vstack(blocks, format="csr").tocsc()
     matrix.eliminate_zeros()
-    whole = binary & ~np.isnan(matrix.sum(axis=0))
+    whole = binary & ~np.isnan(matrix.max(axis=0).toarray().ravel())
     parts = [cells.frame(matrix[:, others].toarray(), others)] if len(others) else []
     for chosen, dtype in ((whole, np.int64), ((binary | cells.numeric) & ~whole, np.float64)):
         if len(columns := np.flatnonzero(chosen)):

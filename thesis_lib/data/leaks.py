@@ -7,6 +7,7 @@ from scipy.special import gammaln
 from thesis_lib.data.inputs import ENOUGH_ROWS
 
 LOG_CHANCE = np.log(1e-9)  # an agreement less likely than this is no coincidence
+FEW = 0.01  # fewer rows than this also repeat where some people tick one answer throughout
 PROBE = 64  # rows at each end of a target on which all inputs are tried at once
 
 
@@ -68,7 +69,7 @@ def repeated_rows(X: pd.DataFrame) -> pd.Series | None:
     if any(isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes):
         return None
     rows, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
-    if not ENOUGH_ROWS <= len(distinct) < len(X):
+    if not ENOUGH_ROWS <= len(distinct) <= (1 - FEW) * len(X):
         return None
     pairs = pairs_by_chance = len(X) * (len(X) - 1) / 2
     for _, column in X.items():

@@ -79,13 +79,13 @@ def read_labelled_arff(
     An XML file beside the data wins over ``-C``: Weka's filters move attributes and
     leave the relation's name as it was. Targets declared ``{0,1}`` or ``{1,0}`` become numbers.
     """
-    relation, frame, _ = read_arff(path, encoding)
+    relation, frame, attributes = read_arff(path, encoding)
     if xml := find_label_xml(Path(path)):
         parents = read_label_xml(xml, encoding)
         for name in parents:
             if name not in frame.columns:
                 raise InputError(f"{xml} names {shown(name)}, which is no attribute of {path}")
-        targets = [name for name in frame.columns if name in parents]
+        targets = [name for name in frame.columns.tolist() if name in parents]
     elif option := _MEKA_OPTION.search(relation.partition(":")[2]):
         parents, count = {}, int(option[1])
         if not 0 < abs(count) < frame.shape[1]:
@@ -96,9 +96,13 @@ def read_labelled_arff(
         targets = list(frame.columns[:count] if count > 0 else frame.columns[count:])
     else:
         return frame, None
-    for name, dtype in frame.dtypes[targets].items():
-        if isinstance(dtype, pd.CategoricalDtype) and set(dtype.categories) == {"0", "1"}:
-            frame[name] = frame[name].astype(float if frame[name].hasnans else np.int64)
+    declared = {attribute.name: attribute.values for attribute in attributes}
+    for name in targets:
+        if set(declared[name]) == {"0", "1"} and isinstance(
+            on := frame[name].array, pd.Categorical
+        ):
+            numbers = (on.codes == declared[name].index("1")).astype(np.int64)
+            frame[name] = np.where(on.codes < 0, np.nan, numbers) if on.isna().any() else numbers
     for child, parent in parents.items():
         if parent is not None:
             orphans = (frame[child].to_numpy() == 1) & (frame[parent].to_numpy() == 0)
