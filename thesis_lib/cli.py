@@ -74,12 +74,15 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _compare(options: argparse.Namespace) -> int:
-    from .compendium.compare_command import run_comparison
     from .data.loading import load
+
+    ds = load(options.data, **_data_options(options))  # a mistake shows before the slow imports
+
+    from .compendium.compare_command import run_comparison
 
     methods = options.methods and [m for text in options.methods for m in text.split(",") if m]
     return run_comparison(
-        load(options.data, **_data_options(options)),
+        ds,
         methods,
         options.folds or ("standard" if options.test else 10),
         options.seed,

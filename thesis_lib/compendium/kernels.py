@@ -40,7 +40,7 @@ def _own_python(environment: dict[str, str]) -> type[AsyncKernelManager]:
         def __init__(self, **settings: Any) -> None:
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **settings)
 
-        async def start_kernel(self, **settings: Any) -> None:
+        async def start_kernel(self, **settings: Any) -> None:  # type: ignore[override]
             await super().start_kernel(env=os.environ | environment, **settings)
 
     return Manager
@@ -76,8 +76,9 @@ def execute(
             on_cell_start=note,
         )
     except (papermill.PapermillExecutionError, DeadKernelError) as error:
-        died = isinstance(error, DeadKernelError)
-        cause = "the kernel died" if died else f"{error.ename}: {error.evalue}"
+        cause = "the kernel died"
+        if not isinstance(error, DeadKernelError):
+            cause = f"{error.ename}: {error.evalue}"
         opening = started[-1].source.split("\n")[0]
         raise NotebookFailed(
             f"{notebook.path.name} failed in cell {len(started)} ({opening}): {cause}", result

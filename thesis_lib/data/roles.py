@@ -31,7 +31,7 @@ def assemble(table: Table, options: Options) -> Dataset:
     Y, scales, unordered = _targets(table, options, roles, levels)
     left_out = _left_out(table, roles)
     X, guessed_ids = _inputs(table, options, roles, levels, left_out)
-    copies = {} if table.curated else leaks.target_copies(X, Y)
+    copies = {} if table.as_published else leaks.target_copies(X, Y)
     copies = {name: target for name, target in copies.items() if name not in roles["keep"]}
     left_out |= {name: f"it repeats the target {of} ({KEEP})" for name, of in copies.items()}
     X = X.drop(columns=list(copies)) if copies else X
@@ -243,8 +243,7 @@ def _groups(
             table.notes.append(f"Values of {name} repeat, so they are groups; group='' ends that.")
             own = pd.Series(np.arange(1, len(column) + 1), column.index).map("no id, row {}".format)
             return column.fillna(own)
-    # Mulan's and CLUS's sets are split as their published results were.
-    rows = None if table.curated or table.declares_order else leaks.repeated_rows(X)
+    rows = None if table.as_published else leaks.repeated_rows(X)
     if rows is not None:
         table.notes.append(
             f"Rows that repeat an earlier one's inputs: {rows.duplicated().sum():,}. "

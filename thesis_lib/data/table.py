@@ -39,6 +39,11 @@ class Table:
 
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def as_published(self) -> bool:
+        """Whether this is a catalogue set or ARFF, whose scores must compare with others'."""
+        return self.curated or self.declares_order
+
     def fault(self, column: pd.Series, wrong: np.ndarray | pd.Series, problem: str) -> InputError:
         """An error that names the first wrong cell of a column."""
         row = int(np.argmax(wrong))

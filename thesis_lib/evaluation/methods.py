@@ -109,15 +109,15 @@ def named(names: Iterable[str], seed: int = 0) -> dict[str, Any]:
 
 
 def pairings(seed: int = 0) -> dict[str, Any]:
-    """Saftić's four learners under her three transforms."""
+    """Study I's four learners under its three transforms."""
     return named(PAIRINGS, seed)
 
 
 def specialised(seed: int = 0) -> dict[str, Any]:
-    """The three methods of her study that were made for several labels."""
+    """The three methods of Study I that were made for several labels."""
     return named(SPECIALISED, seed)
 
 
 def study_one(seed: int = 0) -> dict[str, Any]:
-    """All 15 methods of her study."""
+    """All 15 methods of Study I."""
     return pairings(seed) | specialised(seed)
