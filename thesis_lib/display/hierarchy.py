@@ -41,7 +41,7 @@ def plot_label_tree(homer: Any, ax: Axes | None = None) -> Axes:
         """Draw a subtree, and say where its top node is."""
         if not isinstance(node, list) or depth == deepest:
             first, *others = labels_beneath(node)
-            name = shortened(homer.label_names_[first])
+            name = shortened(homer.label_names_[first], among=homer.label_names_)
             name += f" and {len(others)} more" if others else ""
             line = next(lines)
             axes.text(deepest + 0.04, line, name, va="center", fontsize=8)

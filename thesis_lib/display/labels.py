@@ -1,6 +1,5 @@
 """Pictures of the targets: the answers and their cut, label sets, and labels that go together."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,19 +14,12 @@ from ..data.label_statistics import label_sets, lift
 from ..data.scales import show
 from ..evaluation.results import Result
 from .scores import measure_label
-from .style import BLACK, BLUE, WIDTH, look, plain
+from .style import BLACK, BLUE, WIDTH, look, shortened
 
 MOST_PANELS = 6
 MOST_LABELS = 12
 MOST_BARS = 20
 LONGEST_NAME = 28
-
-
-def _short(name: object, width: int = 24) -> str:
-    """The name on one line; a long one loses its middle, since its ends tell it from others."""
-    text = textwrap.shorten(str(name), 10_000)
-    half = width // 2
-    return plain(text if len(text) <= width else f"{text[: half - 1]}…{text[-half:]}")
 
 
 def plot_answers(Y: pd.DataFrame, cuts: Mapping[str, float]) -> Figure:
@@ -43,7 +35,9 @@ def plot_answers(Y: pd.DataFrame, cuts: Mapping[str, float]) -> Figure:
         parts = [answers[answers <= cut], answers[answers > cut]]
         colours, labels = ["#D0D0D0", BLUE], ["becomes 0", "becomes 1"]
         ax.hist(parts, edges.tolist(), stacked=True, rwidth=0.85, color=colours, label=labels)
-        ax.set_title(f"{_short(name, 70 // len(names))}\n{np.mean(answers > cut):.0%} ones")
+        ax.set_title(
+            f"{shortened(name, 70 // len(names), names)}\n{np.mean(answers > cut):.0%} ones"
+        )
         ax.xaxis.set_major_locator(MaxNLocator(6 if np.ptp(answers) < 7 else 3, integer=True))
         ax.set_xlabel("value")
     axes[0, 0].set_ylabel("rows")
@@ -66,7 +60,9 @@ def plot_label_sets(Y: pd.DataFrame) -> Figure:
     for (title, shares), ax in zip(panels.items(), axes, strict=True):
         shown = shares.head(MOST_LABELS)
         ax.plot(shown.to_numpy(), range(len(shown)), "o", color=BLACK)
-        ax.set_yticks(range(len(shown)), [_short(name, LONGEST_NAME) for name in shown.index])
+        ax.set_yticks(
+            range(len(shown)), [shortened(name, LONGEST_NAME, shown.index) for name in shown.index]
+        )
         ax.set(
             xlim=(0, 1.1 * max(shown.max(), 0.01)),
             ylim=(len(shown) - 0.5, -0.5),
@@ -98,7 +94,7 @@ def plot_lift(Y: pd.DataFrame, ax: Axes | None = None) -> Axes:
                 color=colour,
                 size=8,
             )
-    names = [_short(name, 18) for name in values.columns]
+    names = [shortened(name, 18, values.columns) for name in values.columns]
     slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if max(map(len, names)) > 4 else {}
     ax.set_xticks(range(len(names)), names, **slant)
     ax.set_yticks(range(len(names)), names)

@@ -33,7 +33,7 @@ def plot_curves(
         marks: Any = {"markevery": (0.05 + 0.03 * position, 0.3), "markersize": 4, "linewidth": 1.2}
         lines += ax.plot(*_evenly(x, y), **marks | style)
         labels.append(
-            f"{shortened(name, 28)}  " + ("one class" if np.isnan(area) else f"{area:.3f}")
+            f"{shortened(name, 28, curves)}  " + ("one class" if np.isnan(area) else f"{area:.3f}")
         )
     if lines:
         layout: Any = {"fontsize": 8, "title_fontsize": 8, "labelspacing": 0.25, "borderaxespad": 0}
@@ -145,7 +145,7 @@ def plot_roc_by_target(result: Result, methods: Iterable[str]) -> Figure:
     styles = {method: look(method) for method in scored}
     for target, ax in zip(targets, axes, strict=True):
         plot_curves({method: curves[target] for method, curves in scored.items()}, ax, styles)
-        ax.set_title(shortened(target))
+        ax.set_title(shortened(target, among=targets))
     _label_edges(axes, n_columns)
     _one_key(figure, axes)
     return figure

@@ -1,6 +1,8 @@
 """The look of every figure, and the colour, marker and line that each method keeps throughout."""
 
 import zlib
+from collections.abc import Iterable
+from os.path import commonprefix
 from typing import Any
 
 import matplotlib as mpl
@@ -66,9 +68,21 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def shortened(name: object, length: int = 26) -> str:
-    """A name as a figure's label. A long one loses its middle: items often differ at the end."""
-    text, half = str(name), length // 2
+def shortened(name: object, length: int = 26, among: Iterable[object] = ()) -> str:
+    """A name as a figure's label, on one line.
+
+    A long one loses the opening words that all the names ``among`` share, as the items of one
+    question do, and then its middle.
+
+    >>> items = ["How often do you use: books", "How often do you use: videos"]
+    >>> shortened(items[0], 12), shortened(items[0], 12, among=items)
+    ('How of…books', '…books')
+    """
+    words, others = str(name).split(), [str(other).split() for other in among]
+    text, half = " ".join(words), length // 2
+    shared = len(commonprefix([words[:-1], *others])) if len(others) > 1 else 0
+    if len(text) > length and shared:
+        text = "…" + " ".join(words[shared:])
     return plain(text if len(text) <= length else f"{text[:half]}…{text[1 - half :]}")
 
 

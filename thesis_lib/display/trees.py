@@ -40,7 +40,9 @@ def plot_tree(
     tests = _heaviest_tests(tree, max_leaves - 1)
     order = _top_to_bottom(tree, tests, 0)
     line = {node: position for position, node in enumerate(order)}
-    names = [shortened(name, 18) for name in model.targets_.names[:MOST_TARGETS]]
+    names = [
+        shortened(name, 18, model.targets_.names) for name in model.targets_.names[:MOST_TARGETS]
+    ]
     upright = max(map(len, names)) > 5
     top = -2.2 - (max(map(len, names)) * LETTER / LINE if upright else 0)
     if ax is None:
