@@ -1,5 +1,6 @@
 """Executing notebooks through papermill, several at a time, each in a fresh kernel."""
 
+import logging
 import os
 import sys
 import time
@@ -99,6 +100,7 @@ def execute_all(
 
     The first failure, or Ctrl-C, ends every kernel together with its workers.
     """
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would log each kernel we end
     rank = {number: position for position, number in enumerate(STARTING_ORDER)}
     waiting = sorted(notebooks, key=lambda notebook: rank.get(notebook.number, len(rank)))
     running: dict[Future[None], tuple[Notebook, float]] = {}

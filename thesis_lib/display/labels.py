@@ -14,7 +14,7 @@ from ..data.label_statistics import label_sets, lift
 from ..data.scales import show
 from ..evaluation.results import Result
 from .scores import measure_label
-from .style import BLACK, BLUE, WIDTH, look, shortened
+from .style import BLACK, BLUE, WIDTH, look, plain, shortened
 
 MOST_PANELS = 6
 MOST_LABELS = 12
