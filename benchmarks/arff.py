@@ -5,6 +5,7 @@ The quality column is the sum of all cells, a nominal one counting as its value'
 """
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import arff
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+import thesis_lib as tl
 from benchmarks.harness import Case
 from thesis_lib.data.arff import read_arff, write_arff
 
@@ -50,7 +52,8 @@ def cases(rng):
     with tempfile.TemporaryDirectory() as folder:
         for number, (name, make) in enumerate(frames.items()):
             path = Path(folder) / f"{number}.arff"
-            write_arff(make(), path)
+            frame = make()
+            write_arff(frame, path)
             layout = arff.COO if name.startswith("sparse") else arff.DENSE
 
             def theirs(path=path, layout=layout):
@@ -65,3 +68,6 @@ def cases(rng):
                 target=3,
                 quality=total,
             )
+            if "400" in name or "1,500" in name:
+                load = partial(tl.load, path, targets=list(frame.columns[-6:]))
+                yield Case(f"tl.load of ARFF, {name}", load, theirs, "liac-arff")

@@ -3,27 +3,27 @@
 ``python -m benchmarks.growth`` writes figures/growth.csv and figures/growth.png (Linux only).
 """
 
-import multiprocessing
-import resource
+import ctypes
+import re
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.datasets import make_multilabel_classification
 
 import thesis_lib as tl
 from thesis_lib.display.output import as_png
 from thesis_lib.display.style import GREY, WIDTH, series, use_style
-from thesis_lib.evaluation.fitting import one_thread
 from thesis_lib.evaluation.methods import BASELINE, METHODS
+from thesis_lib.models.threads import one_thread
 from thesis_lib.spreadsheets import write_csv
 
 FIGURES = Path(__file__).resolve().parents[1] / "figures"
 BASE = {"rows": 2000, "columns": 20, "labels": 5}
-SMALLEST_MEGABYTES = 10  # below this, the allocator's noise is larger than the method's needs
+SMALLEST_MEGABYTES = 1  # below this, the allocator's noise is larger than the method's needs
 
 
 def estimators():
@@ -35,26 +35,30 @@ def estimators():
     yield "χ² filter", tl.FilterSelector(5), True
 
 
+def resident_megabytes(field):
+    """``VmRSS`` is this process's memory now, and ``VmHWM`` its peak."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
 def cost(estimator, labelled, rows, columns, labels):
-    """Seconds and megabytes to fit the rows and to answer for as many new ones."""
+    """Seconds and further megabytes to fit the rows and to answer for as many new ones."""
     X, Y = make_multilabel_classification(2 * rows, columns, n_classes=labels, random_state=0)
     X += np.random.default_rng(0).normal(0, 0.5, X.shape)
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    ctypes.CDLL(None).malloc_trim(0)  # hands back freed memory, which would be reused unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, start = resident_megabytes("VmRSS"), time.perf_counter()
     with one_thread():
-        estimator.fit(X[:rows], Y[:rows] if labelled else Y[:rows, 0])
-        getattr(estimator, "predict", getattr(estimator, "transform", None))(X[rows:])
-    seconds = time.perf_counter() - start
-    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+        model = clone(estimator).fit(X[:rows], Y[:rows] if labelled else Y[:rows, 0])
+        getattr(model, "predict", getattr(model, "transform", None))(X[rows:])
+    return time.perf_counter() - start, resident_megabytes("VmHWM") - before
 
 
 def measure():
-    """Each fit runs in a fork of this warmed-up process, so that its peak memory is its own."""
     for name, estimator, labelled in estimators():
-        cost(estimator, labelled, 100, 6, 4)
+        cost(estimator, labelled, **BASE)  # loads libraries and kernels
         for grown in ["nothing", "rows", "columns", *["labels"] * labelled]:
             shape = {side: size * (10 if side == grown else 1) for side, size in BASE.items()}
-            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-                seconds, megabytes = child.submit(cost, estimator, labelled, **shape).result()
+            seconds, megabytes = cost(estimator, labelled, **shape)
             print(f"{name}, ten times {grown}: {seconds:.3f} s, {megabytes:.0f} MB", flush=True)
             yield {"method": name, "ten times": grown, "seconds": seconds, "megabytes": megabytes}
 

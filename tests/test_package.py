@@ -48,7 +48,7 @@ def test_imports_run_one_way(layer):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 start = package[: len(package) - node.level + 1] if node.level else ()
-                module = [*start, *(node.module or "").split(".")]
+                module = [*start, *filter(None, (node.module or "").split(".")), node.names[0].name]
                 assert not (module[0] == "thesis_lib" and module[1] in barred), f"{path}: {module}"
 
 

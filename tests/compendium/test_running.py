@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -11,7 +12,8 @@ import pytest
 from thesis_lib.cli import main
 from thesis_lib.compendium.matching import difference
 
-SAVE = """from pathlib import Path
+SAVE = """from functools import partial
+from pathlib import Path
 Path(out, "figures").mkdir()
 Path(out, "figures", f"01_{seed}.csv").write_text(word, encoding="utf-8")"""
 
@@ -63,7 +65,9 @@ def test_a_failure_names_its_notebook_and_cell_and_leaves_no_table(write, capsys
 def test_ctrl_c_leaves_no_kernel_or_worker(write):
     worker = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(200)'])"
     write("01_a", f"import subprocess, sys, time\n{worker}\nopen('up', 'w')\ntime.sleep(200)")
-    command = subprocess.Popen([sys.executable, "-m", "thesis_lib", "run"])
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = subprocess.Popen([sys.executable, "-m", "thesis_lib", "run"], preexec_fn=heed)
     deadline = time.monotonic() + 120
     while not Path("up").exists() and time.monotonic() < deadline:
         time.sleep(0.1)

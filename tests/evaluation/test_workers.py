@@ -18,11 +18,12 @@ from thesis_lib.evaluation.engine import FailedFitWarning
 from thesis_lib.folders import PACKAGE
 
 RUN = """
-import sys
+import signal, sys
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 import thesis_lib as tl
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 methods = {str(n): ExtraTreesClassifier(n) for n in map(int, sys.argv[3:])}
 result = tl.compare(pd.read_pickle("data.pickle"), methods, cv=6, n_jobs=int(sys.argv[2]))
 result.save(sys.argv[1])
@@ -45,7 +46,7 @@ def is_alive(process):
 
 @pytest.fixture
 def start(tmp_path, labels, fits):
-    """Start a comparison in a new process, on a copy of the package that nobody is editing."""
+    """Start a comparison in a new process, on a copy of the package whose source is older."""
     shutil.copytree(PACKAGE, tmp_path / "thesis_lib")
     for path in (tmp_path / "thesis_lib").rglob("*.py"):
         os.utime(path, (0, 0))
@@ -93,7 +94,8 @@ def test_a_killed_run_resumes_also_as_two_runs_at_once(start, fits, labels, tmp_
     runs = [start(name, 1, 2, 60) for name in ("first", "second")]
     assert [run.wait() for run in runs] == [0, 0]
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
-    methods = {str(n): ExtraTreesClassifier(n) for n in (2, 60)}
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
+methods = {str(n): ExtraTreesClassifier(n) for n in (2, 60)}
     expected = tl.compare(labels, methods, cv=6, n_jobs=1, cache=False).scores
     for name in ("first", "second"):
         assert tl.Result.load(tmp_path / name).scores.equals(expected)
