@@ -51,3 +51,5 @@ dependencies:
   - mypy>=1.14
   - pytest>=8.3
   - ruff>=0.9
+  # scikit-posthocs 0.12, which the solver may choose, cannot be imported beside statsmodels 0.15.
+  - statsmodels<0.15

@@ -94,8 +94,7 @@ def test_a_killed_run_resumes_also_as_two_runs_at_once(start, fits, labels, tmp_
     runs = [start(name, 1, 2, 60) for name in ("first", "second")]
     assert [run.wait() for run in runs] == [0, 0]
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
-methods = {str(n): ExtraTreesClassifier(n) for n in (2, 60)}
+    methods = {str(n): ExtraTreesClassifier(n) for n in (2, 60)}
     expected = tl.compare(labels, methods, cv=6, n_jobs=1, cache=False).scores
     for name in ("first", "second"):
         assert tl.Result.load(tmp_path / name).scores.equals(expected)
