@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from thesis_lib.cli import main
-from thesis_lib.compendium.matching import difference
+from thesis_lib.compendium.matching import verdict
 
 SAVE = """from functools import partial
 from pathlib import Path
@@ -79,20 +79,24 @@ def test_ctrl_c_leaves_no_kernel_or_worker(write):
 
 
 @pytest.mark.parametrize(
-    ("ours", "fault"),
+    ("rows", "word", "fault"),
     [
-        ("m,f1,fit_seconds\nkNN,0.503,99\n", None),
-        ("m,f1,fit_seconds\nkNN,0.52,1\n", "row 1, f1: 0.52, published 0.5"),
-        ("m,f1,fit_seconds\nkNN,,1\n", "row 1, f1: , published 0.5"),
-        ("m,f1,fit_seconds\ntree,0.5,1\n", "row 1, m: tree, published kNN"),
-        ("m,f1,fit_seconds\n", "0 rows, published 1"),
-        ("m,f1\nkNN,0.5\n", "the columns differ"),
+        ("kNN,0.5 ± 0.1,1.5,99\ntree,0.4,2,9", "identical", ""),
+        ("tree,0.41,1.75,1\nkNN,0.51 ± 0.11,1.5,1", "matches", ""),
+        ("kNN,0.5 ± 0.1,1.5,1\ntree,0.43,2,1", "differs", "f1 of tree is 0.43, published 0.4"),
+        ("kNN,0.5 ± 0.2,1.5,1\ntree,0.4,2,1", "differs", "f1 of kNN is 0.5 ± 0.2"),
+        ("kNN,0.5 ± 0.1,1.5,1\ntree,0.4,3,1", "differs", "mean rank of tree is 3"),
+        ("kNN,,1.5,1\ntree,0.4,2,1", "differs", "f1 of kNN is , published"),
+        ("kNN,0.5 ± 0.1,1.5,1\nwood,0.4,2,1", "differs", "is wood, published tree"),
+        ("kNN,0.5 ± 0.1,1.5,1", "differs", "1 rows, published 2"),
     ],
 )
-def test_tables_match_within_the_tolerance_and_timings_aside(tmp_path, ours, fault):
-    (tmp_path / "ours").write_text(ours)
-    (tmp_path / "published").write_text("m,f1,fit_seconds\nkNN,0.5,1\n")
-    assert difference(tmp_path / "ours", tmp_path / "published") == fault
+def test_tables_match_within_the_tolerance_and_timings_aside(tmp_path, rows, word, fault):
+    for name, text in {"ours": rows, "published": "kNN,0.5 ± 0.1,1.5,1\ntree,0.4,2,1"}.items():
+        (tmp_path / name).write_text(f"method,f1,mean rank,fit_seconds\n{text}", encoding="utf-8")
+    found = verdict(tmp_path / "ours", tmp_path / "published")
+    assert found[0] == word
+    assert fault in found[1]
 
 
 def test_importing_and_help_load_no_heavy_library():

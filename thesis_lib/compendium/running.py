@@ -3,6 +3,7 @@
 import platform
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -14,7 +15,7 @@ from joblib import cpu_count
 from ..errors import InputError
 from ..folders import bundled
 from .kernels import NotebookFailed, execute, execute_all
-from .matching import TOLERANCE, difference
+from .matching import TOLERANCE, verdict
 from .notebooks import Notebook, default_of
 from .run_folder import RunFolder
 
@@ -84,18 +85,20 @@ def _say_what_was_understood(parameters: dict[str, Any]) -> None:
 
 
 def _say_what_matches(folder: RunFolder, notebooks: list[Notebook]) -> None:
-    entries, faults, other_settings = folder.entries(), [], []
+    entries, tally, other_settings = folder.entries(), Counter[str](), []
     for notebook in notebooks:
         entry = entries[notebook.path.name]
         if any(notebook.defaults[name] != value for name, value in entry["parameters"].items()):
             other_settings.append(notebook.number)
             continue
         for name in (name for name in entry["files"] if name.endswith(".csv")):
-            faults.append(difference(folder.path / "figures" / name, bundled("figures") / name))
-            print(f"  differs  {name}: {faults[-1]}" if faults[-1] else f"  matches  {name}")
-    if faults:
+            word, fault = verdict(folder.path / "figures" / name, bundled("figures") / name)
+            tally[word] += 1
+            print(f"  {word:<10}{name}" + (f": {fault}" if fault else ""))
+    if tally:
         print(
-            f"{faults.count(None)} of {len(faults)} tables match the published ones ({TOLERANCE})."
+            f"{tally.total() - tally['differs']} of {tally.total()} tables match the published "
+            f"ones, timings aside; {tally['identical']} are identical. Tolerance: {TOLERANCE}."
         )
     if other_settings:
         print(

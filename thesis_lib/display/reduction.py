@@ -234,7 +234,7 @@ def plot_sweep(sweep: Sweep, title: str = "") -> Figure:
 
 def plot_flaws(tables: Mapping[str, pd.DataFrame]) -> Figure:
     """A panel for each table of `measure_flaws`: every partition's accuracy, and their mean."""
-    protocols = list(max(tables.values(), key=lambda table: table.shape[1]))
+    protocols = max((list(table) for table in tables.values()), key=len)
     size = (WIDTH, 1.3 + 0.32 * len(protocols))
     figure, axes = plt.subplots(1, len(tables), figsize=size, sharey=True, squeeze=False)
     for (name, table), ax in zip(tables.items(), axes[0], strict=True):

@@ -157,7 +157,8 @@ class InstanceCopy(MemberEnsemble):
         check_count("cv", self.cv, 2)
         learner, inputs, labels = self._read_training(self._learner(), X, Y)
         rng = check_random_state(self.random_state)
-        rows, classes = copy_instances(labels)
+        # A row's copies tie for a learner such as kNN, which would favour the earlier labels.
+        rows, classes = rng.permutation(np.transpose(copy_instances(labels))).T
         self.estimator_ = (
             fit_member(learner, take_rows(inputs, rows), classes, rng) if rows.size else None
         )
@@ -235,7 +236,7 @@ class LabelPowerset(MemberEnsemble):
         learner, X, Y = self._read_training(self._learner(), X, Y)
         sets, classes = number_label_sets(Y)
         counts = np.bincount(classes)
-        kept = counts > min(self.seen_more_than, counts.max() - 1)
+        kept = counts > min(self.seen_more_than, int(counts.max()) - 1)
         self.label_sets_, self.counts_ = sets[kept].astype(int), counts[kept]
         if not kept.all():
             rows = kept[classes]
