@@ -67,7 +67,7 @@ def test_one_data_set_is_too_few(ordered):
 def test_the_diagram_joins_only_the_methods_that_cannot_be_told_apart(ordered):
     ax = plot_critical_difference(ordered)
     bars = [list(line.get_xdata()) for line in ax.lines if line.get_linewidth() == 3]
-    assert sorted(bars) == [[1, 2], [2, 3]]
+    assert sorted(map(sorted, bars)) == [[1, 2], [2, 3]]
     plt.close(ax.figure)
 
 

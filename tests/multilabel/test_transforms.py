@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import thesis_lib as tl
 from thesis_lib.models.ensembles import draw_subsets
+from thesis_lib.models.learners import thesis_learner
 from thesis_lib.models.transforms import number_label_sets
 
 X, Y = make_multilabel_classification(200, 10, n_classes=4, random_state=0)
@@ -138,3 +139,11 @@ def test_a_chain_learns_a_label_from_those_before_it():
     for order, chain in zip(model.orders_, model.estimators_, strict=True):
         assert (chain.predict(inputs) == labels).all() == (order[0] == 0)
     assert len({tuple(order) for order in model.orders_}) == 2
+
+
+def test_rounding_noise_does_not_settle_a_tie_between_neighbours():
+    rng = np.random.default_rng(0)
+    answers, classes = rng.integers(1, 4, (300, 3)) / 10, rng.integers(0, 3, 300)
+    noisy = answers * (1 + 1e-13 * rng.normal(size=answers.shape))
+    first, second = (thesis_learner("kNN").fit(rows, classes) for rows in (answers, noisy))
+    assert (first.predict_proba(answers) == second.predict_proba(answers)).all()

@@ -21,6 +21,7 @@ from .inputs import Matrix, dense
 from .parameters import check_choice
 
 LEARNER_NAMES = ("kNN", "naive Bayes", "tree", "network")
+GRID = 2.0**16
 
 
 def thesis_learner(name: str, random_state: int | None = None) -> Any:
@@ -33,7 +34,7 @@ def thesis_learner(name: str, random_state: int | None = None) -> Any:
     """
     check_choice("name", name, LEARNER_NAMES)
     if name == "kNN":
-        return _encoded("standard", KNeighborsClassifier(5, algorithm="brute"))
+        return _encoded("standard", _ExactNeighbours(5, algorithm="brute"))
     if name == "naive Bayes":
         return NaiveBayes()
     if name == "tree":
@@ -67,6 +68,28 @@ def lasso_logistic(two_classes: bool = False) -> Pipeline:
 
 def _encoded(scale: Scale, model: Any) -> Pipeline:
     return Pipeline([("encode", inner_encoder(scale)), ("model", model)])
+
+
+def _on_grid(X: Matrix) -> Matrix:
+    scaled = X * GRID
+    return (scaled.rint() if sparse.issparse(X) else np.rint(scaled)) / GRID
+
+
+class _ExactNeighbours(KNeighborsClassifier):
+    """Rounds standardised inputs to 1 / `GRID`, so that the sums in a distance are exact.
+
+    Survey answers and instance copies tie often. Without this, the rounding of the linear algebra
+    library would settle those ties, and each build of it would give other tables.
+    """
+
+    def fit(self, X: Matrix, y: Any) -> Self:
+        return super().fit(_on_grid(X), y)
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return super().predict(_on_grid(X))
+
+    def predict_proba(self, X: Matrix) -> Any:
+        return super().predict_proba(_on_grid(X))
 
 
 class _AsCounts(TransformerMixin, BaseEstimator):
