@@ -14,6 +14,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from ..models.base import scores_of_ones
 from ..models.inputs import dense, take_rows
 from ..models.threads import one_thread
 
@@ -122,9 +123,8 @@ def _label_answers(model: Any, X: Any, answers: np.ndarray) -> tuple[np.ndarray,
     """0/1 answers and their scores. A regressor's answers are its scores, and are cut at 0.5."""
     if hasattr(model, "predict_proba"):
         scores = model.predict_proba(X)
-        if isinstance(scores, list):  # scikit-learn's multi-output layout: rows × classes a label
-            pairs = zip(scores, model.classes_, strict=True)
-            scores = np.column_stack([p @ (np.asarray(classes) == 1) for p, classes in pairs])
+        if isinstance(scores, list):
+            scores = scores_of_ones(scores, model.classes_)
         elif answers.shape[1] == 1 and scores.shape[1:] == (2,):
             scores = scores[:, 1]
     elif hasattr(model, "decision_function"):

@@ -111,6 +111,12 @@ def takes_several_targets(estimator: Any) -> bool:
     return multi_label or tags.target_tags.multi_output
 
 
+def scores_of_ones(tables: list[np.ndarray], classes: Any) -> np.ndarray:
+    """Rows × labels, from scikit-learn's multi-output layout: rows × classes for each label."""
+    pairs = zip(tables, classes, strict=True)
+    return np.column_stack([table @ (np.asarray(own) == 1) for table, own in pairs])
+
+
 def seeded(estimator: Any, rng: np.random.RandomState | int) -> Any:
     """A clone of ``estimator`` in which an unset ``random_state`` is ``rng``, or drawn from it."""
     unset = [

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 from sklearn.utils import check_random_state
 
 from ..errors import InputError
-from .base import MultiLabelClassifier, read_labels, seeded, takes_several_targets
+from .base import MultiLabelClassifier, read_labels, scores_of_ones, seeded, takes_several_targets
 from .encoding import adapted
 from .inputs import compact, has_nominal, read_inputs, take_rows
 from .parameters import check_choice, check_count
@@ -192,8 +192,7 @@ def label_scores(estimator: Any, X: Any) -> np.ndarray:
     """``predict_proba`` as rows × labels, also from scikit-learn's multi-output classifiers."""
     scores = estimator.predict_proba(X)
     if isinstance(scores, list):
-        pairs = zip(scores, estimator.classes_, strict=True)
-        return np.column_stack([table @ (classes == 1) for table, classes in pairs])
+        return scores_of_ones(scores, estimator.classes_)
     if getattr(estimator, "label_names_", None) is None and np.ndim(estimator.predict(X[:1])) == 1:
         return scores @ (estimator.classes_ == 1)[:, None]  # one label, read as a plain target
     return scores
